@@ -1,0 +1,1 @@
+"""UAV free-space optical links for GNU Radio."""
