@@ -1,0 +1,1 @@
+"""Thin adapters between the GNU Radio scheduler and the array code."""

@@ -1,0 +1,1 @@
+"""The optical link: environment, scenario, link budget, fading and front end."""
