@@ -1,0 +1,1 @@
+"""The framed, synchronised link between two machines, on arrays."""
