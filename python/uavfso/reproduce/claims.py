@@ -1,0 +1,46 @@
+"""The paper's numerical claims beside the measurements of Figures 6 and 8, as Markdown."""
+
+from statistics import fmean
+
+from .study import PER_BIT_SNRS_DB, SCHEMES, SNRS_DB, TRAINING_SNR_DB, Study
+from .timing import STREAM_BITS, stream_seconds
+
+
+def claims(study: Study) -> str:
+    return f"{_table(_claim_rows(study))}\n\n{_table(_scheme_rows(study))}\n"
+
+
+def _claim_rows(study: Study) -> list[list[str]]:
+    def reduction(name: str, reference: str) -> float:
+        pairs = zip(study.curves[name], study.curves[reference], strict=True)
+        return fmean(1 - ours["ber"] / theirs["ber"] for ours, theirs in pairs if theirs["ber"])
+
+    def layers_saved(name: str) -> str:
+        pairs = zip(study.curves[name], study.curves[f"{name}+dqn"], strict=True)
+        saved = fmean(full["active_layers"] - chosen["active_layers"] for full, chosen in pairs)
+        return f"{saved:.2f}, with the BER changed by {-reduction(f'{name}+dqn', name):+.0%}"
+
+    return [
+        ["Claim", "Paper", f"Measured, mean from {SNRS_DB[0]} to {SNRS_DB[-1]} dB per chip"],
+        ["BER saved by the environment", "83.53%", f"{reduction('paper', 'paper-noenv'):.1%}"],
+        ["Layers saved of 8, with the environment", "5.13", layers_saved("paper")],
+        ["Layers saved of 8, without it", "4.39", layers_saved("paper-noenv")],
+    ]
+
+
+def _scheme_rows(study: Study) -> list[list[str]]:
+    per_bit = [f"{snr_db} dB per bit" for snr_db in PER_BIT_SNRS_DB]
+    rows = [
+        ["Scheme", "Rate", f"BER, {TRAINING_SNR_DB} dB per chip", *per_bit, f"{STREAM_BITS:,} bits"]
+    ]
+    for name, label in SCHEMES.items():
+        points = [study.at_training_snr(name), *study.at_equal_energy[name]]
+        rates = [f"{p['ber']:.1e}" if p["errors"] else f"< {p['ci_high']:.0e}" for p in points]
+        time = f"{1e3 * stream_seconds(study, name):,.1f} ms"
+        rows.append([f"{label}: `{name}`", f"{points[0]['rate']:.2g}", *rates, time])
+    return rows
+
+
+def _table(rows: list[list[str]]) -> str:
+    ruled = [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+    return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
