@@ -1,0 +1,163 @@
+"""Measuring what each layer mask does to the bits: the DQN's rewards, and the guard's risks."""
+
+import math
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from ..modems.base import Floats
+from ..modems.learned.autoencoder import Autoencoder
+from ..modems.learned.features import environment_features
+from ..modems.learned.policy import Action, layer_count
+from ..physics.environment import Environment
+from ..physics.scenario import Scenario, load_scenario
+from ..physics.theory import gain_distribution
+from .links import Links, draw_gains, input_level, noise_sigma
+from .recipe import PolicyRecipe
+
+Doubles = NDArray[np.float64]
+
+_TOKENS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
+_CLOSE_TO_FULL_DEPTH = 1.15
+"""The controller promises 1.25; the rest is room for sampling error and for unseen links."""
+_ERRORS_TO_COMPARE = 200
+_ERRORS_TO_STOP = 5000
+_RAREST_FADE = 1e-7
+
+
+@dataclass(frozen=True)
+class Link:
+    scenario: Scenario
+    environment: Environment
+    snr_db: float
+    fading: str = "iid"
+    blind: bool = False
+
+
+class Grader:
+    """Runs the same bits, fades and noise through many masks."""
+
+    def __init__(self, network: Autoencoder, rng: np.random.Generator):
+        self.network, self.rng = network, rng
+        self.device = next(network.parameters()).device
+        self._generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        a = network.architecture
+        tokens = a.block_bits // a.bits_per_token
+        self._blocks_at_once = max(_TOKENS_AT_ONCE[self.device.type] // tokens, 1)
+
+    def draw_links(self, recipe: PolicyRecipe) -> list[Link]:
+        scenarios = [load_scenario(name) for name in recipe.scenarios]
+        return [
+            Link(scenario, scenario.draw_environment(self.rng), self.rng.uniform(*recipe.snr_db))
+            for scenario in (scenarios[i % len(scenarios)] for i in range(recipe.links))
+        ]
+
+    def rewards(
+        self, links: Sequence[Link], actions: Sequence[Action], recipe: PolicyRecipe
+    ) -> Iterator[Doubles]:
+        """Algorithm 1's reward of each action, for one link after another."""
+        blocks = math.ceil(recipe.link_bits / self.network.architecture.block_bits)
+        cost = recipe.layer_cost * np.array([layer_count(action) for action in actions])
+        step = max(self._blocks_at_once // blocks, 1)
+        for start in range(0, len(links), step):
+            group = links[start : start + step]
+            gains = np.stack([self._fades(link, blocks)[0] for link in group])
+            _, squared = self._run(group, gains, actions)
+            yield from -(squared.mean(-1).T + cost)
+
+    def risks(self, link: Link, actions: Sequence[Action], bits: int) -> Doubles:
+        """0 for a mask as good as the last, which is full depth; else a bound on its BER."""
+        block_bits = self.network.architecture.block_bits
+        blocks = min(self._blocks_at_once, math.ceil(bits / block_bits))
+        counts, weighted, squared = np.zeros((3, len(actions)))
+        sent = 0
+        while sent < bits and (counts[-1] < _ERRORS_TO_STOP or link.fading == "block"):
+            gains, weights = self._fades(link, blocks)
+            errors, block_squared = self._run([link], gains[None], actions)
+            counts += errors.sum((1, 2))
+            weighted += errors[:, 0] @ weights
+            squared += block_squared.sum((1, 2))
+            sent += blocks * block_bits
+        close = (weighted <= _CLOSE_TO_FULL_DEPTH * weighted[-1]) & (
+            counts[-1] >= _ERRORS_TO_COMPARE
+        )
+        same_output = squared == squared[-1]
+        bound = (weighted * (1 + 4 / np.sqrt(counts + 1)) + 3) / sent
+        return np.where(close | same_output, 0, bound)
+
+    def _fades(self, link: Link, blocks: int) -> tuple[Floats, Doubles]:
+        """Gains, and each block's weight. Slow fades are drawn deep on purpose, as they set BER."""
+        shape = (blocks, self.network.architecture.block_chips)
+        if link.fading != "block":
+            gains = draw_gains(link.scenario, link.environment, link.fading, shape, self.rng)
+            return gains, np.ones(blocks)
+        rarity = _RAREST_FADE ** ((np.arange(blocks) + self.rng.uniform(0.01, 1)) / blocks)
+        levels = gain_distribution(link.scenario, link.environment).quantile(rarity)
+        gains = np.broadcast_to(np.asarray(levels, np.float32)[:, None], shape)
+        return gains, -math.log(_RAREST_FADE) * rarity
+
+    @torch.no_grad()
+    def _run(
+        self, links: Sequence[Link], gains: Floats, actions: Sequence[Action]
+    ) -> tuple[Doubles, Doubles]:
+        """Bit errors and mean squared error, each [action, link, block]."""
+        network, batch = self.network, self._batch(links, gains)
+        shape = (*gains.shape[:2], network.architecture.block_bits)
+        bits = self.rng.integers(0, 2, shape, np.uint8)
+        symbols = network.code.encode(bits.reshape(-1, shape[2])) if network.code else bits
+        inputs = torch.from_numpy(symbols).to(self.device).float().reshape(*shape[:2], -1)
+        signs = 2 * torch.from_numpy(bits).to(self.device).double() - 1
+        sigma = None if links[0].blind else batch.noise_sigma
+        told_gains = batch.gains if network.architecture.gains else None
+
+        # Encoder masks that send the same chips share their results.
+        sent: dict[tuple[int, ...], Tensor] = {}
+        alike: dict[tuple[int, ...], tuple[int, ...]] = {}
+        scores: dict[Action, Tensor] = {}
+        for encoder, decoder in actions:
+            if encoder not in alike:
+                chips = sent[encoder] = network.transmit(inputs, batch.environment, encoder)
+                alike[encoder] = next(mask for mask, other in sent.items() if other.equal(chips))
+            if (alike[encoder], decoder) not in scores:
+                received = batch.carry(sent[encoder])
+                llrs = network.receive(received, batch.environment, decoder, sigma, told_gains)
+                margin = self._read_out(llrs).reshape(shape) * signs
+                wrong = (1 - margin.sign()).sum(-1) / 2
+                squared = torch.sigmoid(-margin).square().mean(-1)
+                scores[alike[encoder], decoder] = torch.stack([wrong, squared])
+        table = torch.stack([scores[alike[encoder], decoder] for encoder, decoder in actions], 1)
+        errors, squared_errors = table.cpu().numpy()
+        return errors, squared_errors
+
+    def _read_out(self, llrs: Tensor) -> Tensor:
+        if not self.network.code:
+            return llrs
+        parts = np.array_split(
+            llrs.flatten(0, 1).contiguous().cpu().numpy(), torch.get_num_threads()
+        )
+        with ThreadPoolExecutor(len(parts)) as pool:
+            decoded = np.concatenate(list(pool.map(self.network.code.decode, parts)))
+        return torch.from_numpy(decoded).to(self.device)
+
+    def _batch(self, links: Sequence[Link], gains: Floats) -> Links:
+        architecture = self.network.architecture
+        if len({link.scenario.front_end for link in links}) > 1:
+            raise ValueError("a policy's scenarios must share one front end")
+
+        def tensor(values: object) -> Tensor:
+            return torch.tensor(values, dtype=torch.float32, device=self.device)
+
+        levels = [input_level(architecture, link.scenario, link.environment) for link in links]
+        level = tensor(levels)[:, None, None]
+        return Links(
+            tensor([environment_features(link.environment) for link in links]),
+            level * tensor(gains),
+            level * noise_sigma(tensor([link.snr_db for link in links])),
+            torch.randn(gains.shape, generator=self._generator, device=self.device),
+            links[0].scenario.front_end,
+        )

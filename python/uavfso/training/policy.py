@@ -1,0 +1,103 @@
+"""The second stage: a DQN that ranks layer masks, and the guard that says which are safe."""
+
+import itertools
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+from tqdm import tqdm
+
+from ..modems.learned.autoencoder import Autoencoder
+from ..modems.learned.features import environment_features
+from ..modems.learned.policy import Action, Coverage, Policy, layer_count
+from ..physics.environment import PARAMETERS
+from ..physics.scenario import load_scenario
+from .dqn import train_dqn
+from .grading import Doubles, Grader, Link
+from .links import input_level
+from .recipe import PolicyRecipe
+
+_GUARDED_ACTIONS = 32
+_GUARD_LEVELS = 7
+_GUARD_LINKS_PER_SCENARIO = 3
+_WORST_REWARD = -8.0
+"""In layers. How much worse than that a mask is does not matter, and would swamp the loss."""
+
+
+def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress: bool) -> Policy:
+    rng = np.random.default_rng([seed, 2**32])
+    grader = Grader(network, rng)
+    links = grader.draw_links(recipe)
+    levels = _guard_links(network, recipe, links)
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        policy = Policy(network.architecture, _coverage(recipe, tuple(levels)))
+
+    measured = grader.rewards(links, policy.actions, recipe)
+    rewards = np.stack(
+        list(tqdm(measured, "rewards", len(links), unit="link", disable=not progress))
+    )
+    # An action does not affect the next state, so a baseline for each state changes no choice.
+    gain_over_full_depth = (rewards - rewards[:, -1:]) / recipe.layer_cost
+    scaled = torch.tensor(gain_over_full_depth, dtype=torch.float32).clamp(_WORST_REWARD, 16)
+    train_dqn(policy, states_of(links), scaled, recipe.episodes, seed, progress)
+
+    guarded = _worth_guarding(policy.actions, rewards)
+    actions = [policy.actions[index] for index in guarded]
+    cells = itertools.product(enumerate(levels.values()), enumerate(policy.coverage.snrs_db))
+    for (row, samples), (column, snr_db) in tqdm(list(cells), "guard", disable=not progress):
+        trials = _trials(samples, snr_db, can_be_blind=not network.architecture.raw_input)
+        risk = np.max([grader.risks(link, actions, recipe.guard_bits) for link in trials], axis=0)
+        policy.risk[row, column, guarded] = torch.from_numpy(risk).float()
+    return policy
+
+
+def states_of(links: Sequence[Link]) -> torch.Tensor:
+    return torch.tensor([[*environment_features(link.environment), link.snr_db] for link in links])
+
+
+def _coverage(recipe: PolicyRecipe, levels: tuple[float, ...]) -> Coverage:
+    scenarios = [load_scenario(name) for name in recipe.scenarios]
+    ranges = np.array([[scenario.ranges[name] for name in PARAMETERS] for scenario in scenarios])
+    low_db, high_db = recipe.snr_db
+    snrs_db = np.arange(low_db, high_db + recipe.snr_step_db / 2, recipe.snr_step_db, float)
+    return Coverage(
+        tuple(ranges.min((0, 2)).tolist()),
+        tuple(ranges.max((0, 2)).tolist()),
+        tuple(snrs_db.tolist()),
+        levels,
+        (repr(scenarios[0].front_end),),
+        recipe.min_layers,
+    )
+
+
+def _guard_links(
+    network: Autoencoder, recipe: PolicyRecipe, links: list[Link]
+) -> dict[float, list[Link]]:
+    """The environments in which the guard is measured, by the level the decoder sees."""
+    a = network.architecture
+    if not a.raw_input:
+        return {1.0: links[: _GUARD_LINKS_PER_SCENARIO * len(recipe.scenarios)]}
+    by_level = {input_level(a, link.scenario, link.environment): link for link in links}
+    spread = np.geomspace(min(by_level), max(by_level), _GUARD_LEVELS)
+    nearest = (min(by_level, key=lambda level: abs(level - goal)) for goal in spread)
+    return {level: [by_level[level]] for level in nearest}
+
+
+def _trials(samples: list[Link], snr_db: float, can_be_blind: bool) -> list[Link]:
+    """The controller knows neither the fading mode nor what the decoder was told."""
+    modes = [(link, fading) for link in samples for fading in ("iid", "block")]
+    modes += [(link, "none") for link in samples[:2]]
+    return [
+        Link(link.scenario, link.environment, snr_db, fading, can_be_blind and i % 3 == 1)
+        for i, (link, fading) in enumerate(modes)
+    ]
+
+
+def _worth_guarding(actions: Sequence[Action], rewards: Doubles) -> list[int]:
+    """The best mask of each size and those that often rank high. The rest are never chosen."""
+    counts = np.array([layer_count(action) for action in actions])
+    merit = (1 / (1 + (-rewards).argsort(1).argsort(1))).mean(0)
+    for count in set(counts):
+        merit[np.where(counts == count, rewards.mean(0), -np.inf).argmax()] = np.inf
+    return sorted((-merit).argsort()[:_GUARDED_ACTIONS].tolist())
