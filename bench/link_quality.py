@@ -95,8 +95,8 @@ def led(modem: Modem) -> None:
 
     def equalised_ber(modem: Modem, snr_db: float) -> float:
         equaliser = LinearEqualiser(capture(modem, snr_db, 4).split(HELD_OUT)[0].groups)
-        errors, bits = capture(modem, snr_db, 1).count_errors(equaliser)
-        return errors / bits
+        test = capture(modem, snr_db, 1)
+        return test.errors_with_equaliser(equaliser) / test.bits
 
     linear = crossing(
         "led: linear equaliser, Viterbi K = 7", partial(equalised_ber, load_modem("viterbi")), 14
@@ -106,9 +106,13 @@ def led(modem: Modem) -> None:
     )
     model, report = fine_tune(modem, capture(modem, round(linear) - 1, 4), nominal_knowledge())
     print(f"led: fine-tuned on a recording at {round(linear) - 1} dB: {report}")
-    for label, receiver in (("as shipped", modem), ("fine-tuned", type(modem)(model, "eager"))):
+    for label, receiver, start_db in (
+        ("as shipped", modem, linear + 3),
+        ("fine-tuned, no feedback", type(modem)(replace(model, record={}), "eager"), linear - 1),
+        ("fine-tuned", type(modem)(model, "eager"), linear - 2.5),
+    ):
         ber_at = partial(link_ber, receiver, prbs(modem, 20), fading="none", front_end="led")
-        crossing(f"led: {modem.name}, {label}", ber_at, round(linear) - 1)
+        crossing(f"led: {modem.name}, {label}", ber_at, start_db)
 
 
 if __name__ == "__main__":

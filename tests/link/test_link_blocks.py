@@ -110,13 +110,15 @@ def test_status_drives_the_controller_and_its_config_comes_back():
     graph.msg_connect(receiver, "status", controller, "env")
     graph.msg_connect(receiver, "status", debug, "store")
     graph.msg_connect(controller, "config", receiver, "config")
+    graph.msg_connect(controller, "config", configs := blocks.message_debug(), "store")
     graph.start()
     try:
+        wait_for(lambda: configs.num_messages() and debug.num_messages())
         wait_for(lambda: receiver.receiver.knowledge.decoder_layers is not None)
     finally:
         graph.stop()
         graph.wait()
-    assert controller.config["snr_db"] == pytest.approx(22, abs=1)
+    assert pmt.to_python(stored(configs)[0])["snr_db"] == pytest.approx(22, abs=1)
     status = pmt.to_python(stored(debug)[0])["status"]
     assert status["locked"] and status["ber"] == 0
     assert {"fade_depth_db", "frame_loss", "scintillation_index"} < status.keys()

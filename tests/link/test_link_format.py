@@ -10,6 +10,7 @@ from gnuradio.uavfso.link.transmitter import Transmitter
 from gnuradio.uavfso.link.waveform import Shaper
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.lib.stride_tricks import sliding_window_view
 
 quick = settings(derandomize=True, deadline=None, max_examples=60)
 flag = st.integers(0, 1)
@@ -84,8 +85,11 @@ def test_interleaver_spreads_each_codeword_over_the_group(depth):
     interleaver, items = Interleaver(size), np.arange(size)
     spread = interleaver.spread(items)
     assert np.array_equal(interleaver.gather(spread), items)
-    places = np.sort(np.argsort(spread).reshape(-1, 256), axis=1)
-    assert np.diff(places).max() < 4 * size / 256
+    # A blackout of a twentieth of the group hits a like share of every codeword, in no long run.
+    erased = np.isin(items, spread[: size // 20]).reshape(-1, 256)
+    assert erased.sum(axis=1).max() < 36
+    for order in (np.arange(256), np.arange(256) * 99 % 256):
+        assert sliding_window_view(erased[:, order], 18, axis=1).sum(axis=2).max() < 11
 
 
 @quick

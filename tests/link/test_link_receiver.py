@@ -52,7 +52,10 @@ def test_the_default_model_survives_them_too(size, sps):
 
 @pytest.mark.parametrize(
     ("modem", "outer_code"),
-    [(name, False) for name in ("ook", "ppm", "qam16", "hamming", "ldpc", "viterbi", "default")]
+    [
+        (name, False)
+        for name in ("ook", "ppm", "qam16", "hamming", "ldpc", "viterbi", "default", "paper")
+    ]
     + [("ook", True), ("csi", True)],
 )
 def test_carries_other_modems_and_an_outer_code(modem, outer_code):
@@ -103,6 +106,12 @@ def test_a_10_ms_blackout_loses_no_packet(start_ms, filler):
     if filler is not None:
         samples[dark] = filler
     assert [p.data for p in only(Packet, Receiver("conv9", 2).receive(samples))] == packets
+
+
+def test_a_long_fade_meets_no_pattern_in_the_interleavers():
+    light = prbs("conv9", 1, 2)
+    light[20_000:100_000] = 0  # a fifth of the group
+    assert ber(Receiver("conv9", 2).receive(add_noise(light, 25, 2, np.random.default_rng(0)))) == 0
 
 
 def test_locks_after_a_late_start_and_after_seconds_of_darkness():

@@ -18,7 +18,7 @@ from .messages import Update, to_pmt
 class link_rx(Block):
     """Float samples in, or complex ones with `subcarrier`; only data that passed its CRC out.
 
-    The byte output is optional, and a `missing_bytes` tag marks each hole in it. `packets` gives the
+    The byte output is optional, and a `missing_bytes` tag marks each hole. `packets` gives the
     same data as PDUs. `status` suits the controller's `env` port, and `config` takes its answer.
     """
 

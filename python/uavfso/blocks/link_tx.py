@@ -22,9 +22,9 @@ _POLL_S = 0.005
 class link_tx(Block):
     """Bytes, packets or a PRBS in; float samples out, or complex ones with `subcarrier`.
 
-    `content` is "bytes" (a stream input), "packets" (PDUs on the `packets` port, where `pmt.PMT_EOF`
-    ends the stream) or "prbs" (no input). With no data the block falls idle and then gives no
-    samples. With `continuous` it sends empty frames, which keeps a device fed and a receiver locked.
+    `content` is "bytes" (a stream input), "packets" (PDUs on the `packets` port; `pmt.PMT_EOF`
+    ends the stream) or "prbs" (no input). With no data the block falls idle, then gives no
+    samples; with `continuous` it sends empty frames, which keep a device fed and a receiver locked.
     Other keywords are `Transmitter`'s.
     """
 

@@ -53,6 +53,7 @@ def run(args: argparse.Namespace) -> int:
     for label, errors in (
         ("before", report.errors_before),
         ("after", report.errors_after),
+        ("after, with no feedback", report.errors_network),
         ("linear equaliser, same code", report.errors_linear),
     ):
         print(f"  {label:28} {errors / report.bits:.2e} ({errors} errors)")

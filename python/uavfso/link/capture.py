@@ -1,15 +1,15 @@
 """A recorded PRBS transmission: the chips that arrived, beside those that were sent."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..modems import CodedModem, Knowledge
+from ..modems import CodedModem, Knowledge, Modem
 from ..modems.base import Bits, Floats
 from .codec import GroupCodec, common_scale
 from .diagnosis import Diagnosis
-from .frame import CONTENTS, PAYLOAD_CHIPS
+from .frame import CONTENTS
 from .groups import Group
 from .receiver import Receiver
 from .transmitter import prbs_of_group
@@ -44,14 +44,30 @@ class Capture:
         cut = len(self.groups) - max(1, round(held_out * len(self.groups)))
         return Capture(self.codec, self.groups[:cut]), Capture(self.codec, self.groups[cut:])
 
-    def count_errors(self, demap: Callable[[Floats, Floats], Floats]) -> tuple[int, int]:
-        """Errors and bits after decoding, given a way from chips and gains to LLRs."""
-        errors = 0
-        for group in self.groups:
-            llrs = np.zeros((self.codec.depth, PAYLOAD_CHIPS), np.float32)
-            llrs[group.rows] = demap(group.chips, group.gains)
-            errors += np.count_nonzero(self.codec.decode_llrs(llrs, self.codec.bits) != group.bits)
-        return int(errors), len(self.groups) * self.codec.bits
+    @property
+    def bits(self) -> int:
+        return len(self.groups) * self.codec.bits
+
+    def errors_with(self, modem: Modem, knowledge: Knowledge) -> int:
+        """Bit errors when `modem`, which has the transmitter's code, receives these groups."""
+        codec = GroupCodec(modem, self.codec.depth, self.codec.has_outer_code)
+        knowledge = replace(knowledge, noise_sigma=1.0, fading="correlated")
+        return self._errors(
+            lambda g: codec.decode_rows(g.rows, g.chips, g.gains, knowledge, codec.bits)
+        )
+
+    def errors_with_equaliser(self, equaliser: "LinearEqualiser") -> int:
+        codec = self.codec
+        return self._errors(
+            lambda g: codec.decode_llrs(g.rows, equaliser(g.chips, g.gains), codec.bits)
+        )
+
+    def joined(self, field: str) -> np.ndarray:
+        """The chips, gains or sent chips of every frame."""
+        return np.vstack([getattr(group, field) for group in self.groups])
+
+    def _errors(self, decode: Callable[[KnownGroup], Bits]) -> int:
+        return sum(int(np.count_nonzero(decode(group) != group.bits)) for group in self.groups)
 
 
 def read_capture(receiver: Receiver, pieces: Iterable[Samples]) -> Capture:
@@ -111,7 +127,7 @@ class LinearEqualiser:
         power = sum(float((group.gains**2).sum(dtype=np.float64)) for group in groups) / 4
         # The output is mu * signal plus noise of variance mu (1 - mu) * the signal's power.
         chips = sum(group.chips.size for group in groups)
-        self._weight = np.float32(chips / max(power - self._taps @ moment, 1e-6 * power))
+        self._weight = np.float32(chips / max(power - float(self._taps @ moment), 1e-6 * power))
 
     def __call__(self, chips: Floats, gains: Floats) -> Floats:
         return (self._inputs(chips, gains) @ self._taps).reshape(chips.shape) * gains * self._weight

@@ -1,7 +1,6 @@
 """One group of frames: outer code, modem, interleaver and whitening, in both directions."""
 
 import hashlib
-import math
 import zlib
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,12 +11,14 @@ import numpy as np
 from ..modems import CodedModem, Knowledge, Modem
 from ..modems.base import Bits, Floats
 from ..modems.classical.viterbi import Viterbi
+from . import feedback
 from .cells import CELL_BYTES, CELL_OVERHEAD
 from .frame import PAYLOAD_CHIPS, PAYLOAD_WHITENING, bits_of, signs_of
 from .levels import STEP_CHIPS, Levels
 
 # A chip can be wrong however sure the receiver is, for example at the edge of a blackout.
 _MAX_LLR = 30
+_SURE_LLR = 8
 _PAYLOAD_SIGNS = -signs_of(PAYLOAD_WHITENING)
 _MIN_CELL_BYTES = CELL_OVERHEAD + 4
 
@@ -51,19 +52,19 @@ def _encode(modem: Modem, bits: Bits, knowledge: Knowledge) -> Floats:
 
 
 class Interleaver:
-    """Sends item i to i * stride mod size.
+    """A fixed pseudo-random order.
 
-    The stride is an irrational share of the size, so any run of items, such as a codeword, lands
-    evenly over the whole group, whatever the length of the modem's blocks.
+    A regular one would spread each codeword more evenly, but combined with a modem's own regular
+    interleaver it can put neighbours in the trellis into one fade.
     """
 
     def __init__(self, size: int) -> None:
-        stride = round(size * (math.sqrt(2) - 1))
-        while math.gcd(stride, size) != 1:
-            stride += 1
-        index = np.arange(size, dtype=np.int64)
-        self._places = index * stride % size
-        self._sources = index * pow(stride, -1, size) % size
+        # The order is part of the format, so it comes from a hash and not from NumPy's generators.
+        keys = np.frombuffer(hashlib.shake_128(b"uavfso order").digest(4 * size), "<u4")
+        index = np.arange(size)
+        self._places = np.sort(keys.astype(np.int64) << 31 | index) & (2**31 - 1)
+        self._sources = np.empty_like(index)
+        self._sources[self._places] = index
 
     def spread(self, items: np.ndarray) -> np.ndarray:
         return items.take(self._sources)
@@ -77,9 +78,10 @@ class GroupCodec:
     """Carries `bits` bits, or `cells` cells of `cell_bytes`, in the payload of `depth` frames."""
 
     def __init__(self, modem: Modem, depth: int, outer_code: bool) -> None:
-        self.modem, self.depth = modem, depth
+        self.modem, self.depth, self.has_outer_code = modem, depth, bool(outer_code)
         self._blocks = depth * PAYLOAD_CHIPS // modem.block_chips
         self._interleaver = Interleaver(depth * PAYLOAD_CHIPS)
+        self._response = feedback.response_of(modem)
         self._outer = Viterbi() if outer_code else None
         self.bits = self._blocks * modem.block_bits
         if self._outer:
@@ -108,52 +110,71 @@ class GroupCodec:
             words = self._outer.encode(bits.reshape(-1, self._outer.block_bits))
             bits = self._outer_interleaver.spread(words.ravel())
         blocks = _padded(bits, self._blocks * self.modem.block_bits).reshape(self._blocks, -1)
-        chips = _padded(_encode(self.modem, blocks, knowledge).ravel(), self.depth * PAYLOAD_CHIPS)
-        return np.abs(self._interleaver.spread(chips).reshape(self.depth, -1) - PAYLOAD_WHITENING)
+        chips = self._spread(_encode(self.modem, blocks, knowledge).ravel())
+        return np.abs(chips - PAYLOAD_WHITENING)
 
     def decode(self, frames: Sequence[Levels | None], knowledge: Knowledge, count: int) -> Bits:
         """The first `count` bits of a group. A missing frame is an erasure."""
-        if isinstance(self.modem, CodedModem):
-            return self.decode_llrs(self.demap(frames, knowledge), count)
-        return self._finish(self._decode_chips(frames, knowledge, self._blocks_for(count)), count)
+        rows = [row for row, levels in enumerate(frames) if levels]
+        return self.decode_rows(rows, *common_scale([f for f in frames if f], knowledge), count)
 
-    def demap(self, frames: Sequence[Levels | None], knowledge: Knowledge) -> Floats:
-        """An LLR for each chip, in channel order: a learned modem equalises here."""
-        assert isinstance(self.modem, CodedModem)
-        llrs = np.zeros((self.depth, PAYLOAD_CHIPS), np.float32)
-        if rows := [row for row, levels in enumerate(frames) if levels]:
-            chips, gains, knowledge = common_scale([f for f in frames if f], knowledge)
-            llrs[rows] = _demap(self.modem, chips, gains, knowledge)
-        return llrs
+    def decode_rows(
+        self, rows: list[int], chips: Floats, gains: Floats, knowledge: Knowledge, count: int
+    ) -> Bits:
+        """As `decode`, from the frames at `rows` as `common_scale` gives them."""
+        if not isinstance(self.modem, CodedModem):
+            llrs = self._decode_chips(rows, chips, gains, knowledge, self._blocks_for(count))
+            return self._finish(llrs, count)
+        # A learned modem equalises here, while the chips are still in channel order.
+        llrs = _demap(self.modem, chips, gains, knowledge)
+        if self._response is None:
+            return self.decode_llrs(rows, llrs, count)
+        bit_llrs = self._decode_code(rows, llrs, self._blocks)
+        for _ in range(feedback.PASSES):
+            if np.abs(bit_llrs).min() > _SURE_LLR:
+                break
+            signs = feedback.expected_signs(self.modem.code, bit_llrs).ravel()
+            signs = self._spread(signs) * _PAYLOAD_SIGNS
+            for index, row in enumerate(rows):
+                llrs[index] = feedback.cancel_smear(
+                    self._response, chips[index], gains[index], signs[row]
+                )
+            bit_llrs = self._decode_code(rows, llrs, self._blocks)
+        return self._finish(bit_llrs, count)
 
-    def decode_llrs(self, llrs: Floats, count: int) -> Bits:
+    def decode_llrs(self, rows: list[int], llrs: Floats, count: int) -> Bits:
+        """As `decode`, from an LLR for each chip of the frames at `rows`."""
+        return self._finish(self._decode_code(rows, llrs, self._blocks_for(count)), count)
+
+    def _decode_code(self, rows: list[int], llrs: Floats, blocks: int) -> Floats:
         assert isinstance(self.modem, CodedModem)
         llrs = np.clip(llrs, -_MAX_LLR, _MAX_LLR) * _PAYLOAD_SIGNS
-        blocks = self._gather(llrs, self._blocks_for(count))
-        return self._finish(self.modem.code.decode(blocks), count)
+        return self.modem.code.decode(self._gather(rows, llrs, blocks))
 
     def _decode_chips(
-        self, frames: Sequence[Levels | None], knowledge: Knowledge, blocks: int
+        self, rows: list[int], chips: Floats, gains: Floats, knowledge: Knowledge, blocks: int
     ) -> Floats:
         """For a modem with no separate code, the chips themselves are de-interleaved."""
-        chips, gains = np.zeros((2, self.depth, PAYLOAD_CHIPS), np.float32)
-        if rows := [row for row, levels in enumerate(frames) if levels]:
-            chips[rows], gains[rows], knowledge = common_scale([f for f in frames if f], knowledge)
-        centred = self._gather((chips - gains / 2) * _PAYLOAD_SIGNS, blocks)
-        gains = self._gather(gains, blocks)
+        centred = self._gather(rows, (chips - gains / 2) * _PAYLOAD_SIGNS, blocks)
+        gains = self._gather(rows, gains, blocks)
         if self.modem.takes_gains:
             return self.modem.decode(centred + gains / 2, knowledge, gains)
         # Told no gains, the modem does best on chips equalised for the least squared error.
         noise = np.float32(4 * (knowledge.noise_sigma or 1) ** 2)
-        return self.modem.decode(
-            0.5 + centred * gains * (1 + noise) / (gains**2 + noise), knowledge
-        )
+        weights = gains * (1 + noise) / (gains**2 + noise)
+        return self.modem.decode(0.5 + centred * weights, knowledge)
 
     def _blocks_for(self, count: int) -> int:
         return self._blocks if self._outer else -(-count // self.modem.block_bits)
 
-    def _gather(self, chips: Floats, blocks: int) -> Floats:
-        gathered = self._interleaver.gather(chips.ravel(), blocks * self.modem.block_chips)
+    def _spread(self, chips: Floats) -> Floats:
+        whole = _padded(chips, self.depth * PAYLOAD_CHIPS)
+        return self._interleaver.spread(whole).reshape(self.depth, -1)
+
+    def _gather(self, rows: list[int], values: Floats, blocks: int) -> Floats:
+        whole = np.zeros((self.depth, PAYLOAD_CHIPS), np.float32)
+        whole[rows] = values
+        gathered = self._interleaver.gather(whole.ravel(), blocks * self.modem.block_chips)
         return gathered.reshape(blocks, -1)
 
     def _finish(self, llrs: Floats, count: int) -> Bits:

@@ -226,7 +226,7 @@ class Synchroniser:
             self._emit(before, first - _COAST_FRAMES * self._opening, first + count, sps)
             self._opening = False
         else:
-            # Samples were dropped somewhere between the two: an erasure does less harm than a guess.
+            # Samples were dropped between the two, and an erasure does less harm than a guess.
             self._settled, self._opening = (header.format, header.sequence), True
         self._anchor = anchor
         if header.closing:

@@ -93,7 +93,6 @@ class Transmitter:
         self._stream = checks.seed_or_fresh(seed) % STREAMS
         depth = self._depth_for(interleaver_ms)
         self.codec = GroupCodec(load_modem(modem), depth, outer_code)
-        self._outer_code = int(bool(outer_code))
         self._knowledge = nominal_knowledge()
         self._print = encoder_print(self.codec.modem, self._knowledge)
         self._writer = CellWriter()
@@ -187,7 +186,7 @@ class Transmitter:
         return Header(
             version=VERSION,
             content=CONTENTS.index(self.content),
-            outer_code=self._outer_code,
+            outer_code=int(self.codec.has_outer_code),
             last=int(last),
             closing=int(closing),
             modem_name=name_hash(self.codec.modem.name),

@@ -1,6 +1,7 @@
 """Chips to samples and back: pulse shaping, the matched filter and the complex subcarrier."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +10,7 @@ from scipy import fft
 from .. import checks
 from ..modems.base import Floats
 
-Samples = NDArray[np.float32] | NDArray[np.complex64]
+Samples = NDArray[Any]  # float32, or complex64 on a subcarrier
 PULSES = ("rectangular", "smooth")
 MAX_SPS = 256
 # The subcarrier sits at a quarter of the sample rate, as far from DC as from the band's edge.
@@ -21,7 +22,7 @@ def check_sps(sps: object) -> float:
 
 
 class Shaper:
-    """Turns a stream of levels into samples. Every sample is a mean of levels, so none overshoots."""
+    """Turns levels into samples. Every sample is a mean of levels, so none overshoots."""
 
     def __init__(self, sps: float, pulse: str, start_level: float) -> None:
         self._sps = sps

@@ -1,15 +1,16 @@
 """Fine-tunes a model's receiver on a recording of a PRBS sent through the user's own hardware."""
 
-import copy
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 
 from .. import checks
 from ..link.capture import Capture, LinearEqualiser
+from ..link.feedback import RECORD_KEY, fit_response
 from ..modems import Knowledge
+from ..modems.learned.autoencoder import Autoencoder
 from ..modems.learned.features import environment_features
 from ..modems.learned.modem import LearnedCodedModem
 from ..modems.learned.storage import Model
@@ -26,6 +27,8 @@ class Report:
     bits: int
     errors_before: int
     errors_after: int
+    errors_network: int
+    """After, but with no feedback from the decoder."""
     errors_linear: int
     """With a trained linear equaliser in place of the network, before the same decoder."""
 
@@ -38,29 +41,36 @@ def fine_tune(
     seed: int = 0,
     keep_going: Callable[[], bool] = lambda: True,
 ) -> tuple[Model, Report]:
-    """Train a copy of the decoder. The encoder stays as it is, so the transmitter needs no update.
+    """Train a copy of the decoder, and measure the pulse response for decoder feedback.
 
+    The encoder stays as it is, so the transmitter needs no update.
     `keep_going` is called after every step, and may end the training early.
     """
     steps = checks.integer("steps", steps, 1, 10**7)
     training, held_out = capture.split(HELD_OUT)
-    knowledge = replace(knowledge, noise_sigma=1.0)
-    network = type(modem.network)(modem.network.architecture)
+    network = Autoencoder(modem.network.architecture)
     network.load_state_dict(modem.network.state_dict())
+    steps = _train(network, training, knowledge, steps, seed, keep_going)
+    record = {key: value for key, value in modem.model.record.items() if key != RECORD_KEY}
+    record["fine_tuned"] = {"from": modem.name, "seed": seed, "steps": steps}
+    response = fit_response(*map(training.joined, ("chips", "gains", "sent")))
     # The controller's policy was learned for the old weights, so it is left behind.
-    record = {**copy.deepcopy(modem.model.record), "fine_tuned": {"from": modem.name, "seed": seed}}
-    model = Model(modem.name, network, None, record)
-    record["fine_tuned"]["steps"] = _train(model, training, knowledge, steps, seed, keep_going)
-
-    def errors(receiver: LearnedCodedModem) -> int:
-        return held_out.count_errors(lambda y, gains: receiver.demap(y, knowledge, gains))[0]
-
-    linear, bits = held_out.count_errors(LinearEqualiser(training.groups))
-    return model, Report(bits, errors(modem), errors(LearnedCodedModem(model, "eager")), linear)
+    alone, with_feedback = (
+        LearnedCodedModem(Model(modem.name, network, None, record | extra), "eager")
+        for extra in ({}, {RECORD_KEY: response})
+    )
+    # Feedback assumes a nearly linear emitter, so it is kept only if it does no harm on this one.
+    sample = Capture(training.codec, training.groups[: len(held_out.groups)])
+    tuned = min((with_feedback, alone), key=lambda each: sample.errors_with(each, knowledge))
+    before, network_only, after = (
+        held_out.errors_with(m, knowledge) for m in (modem, alone, tuned)
+    )
+    linear = held_out.errors_with_equaliser(LinearEqualiser(training.groups))
+    return tuned.model, Report(held_out.bits, before, after, network_only, linear)
 
 
 def _train(
-    model: Model,
+    network: Autoencoder,
     capture: Capture,
     knowledge: Knowledge,
     steps: int,
@@ -68,10 +78,9 @@ def _train(
     keep_going: Callable[[], bool],
 ) -> int:
     """Minimise the cross-entropy of each chip's LLR, and return the steps taken."""
-    network, architecture = model.network, model.network.architecture
+    architecture = network.architecture
     chips, gains, sent = (
-        torch.from_numpy(np.concatenate([getattr(group, name).ravel() for group in capture.groups]))
-        for name in ("chips", "gains", "sent")
+        torch.from_numpy(capture.joined(name).ravel()) for name in ("chips", "gains", "sent")
     )
     environment = torch.tensor(environment_features(knowledge.environment))
     parameters = [*network.decoder.parameters(), *network.row_reader.parameters()]
