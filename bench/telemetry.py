@@ -11,6 +11,7 @@ import pandas as pd
 from gnuradio.uavfso.telemetry import load_mission
 from harness import Row, best_rate, report
 
+_COMMAND = "from gnuradio.uavfso.cli import main; raise SystemExit(main())"
 _LAYOUTS = {"seconds": {}, "dates and decimal commas": {"sep": ";", "decimal": ","}}
 
 
@@ -40,7 +41,7 @@ def measure() -> list[Row]:
                 dates = ["time"] if layout else None
                 peer = best_rate(partial(pd.read_csv, path, parse_dates=dates, **layout), count)
                 rows.append(Row(f"CSV, {name}", "Python", size, rate, "rows/s", "pandas", peer))
-            command = [sys.executable, "-m", "gnuradio.uavfso", "env", str(path)]
+            command = [sys.executable, "-c", _COMMAND, "env", str(path)]
             run = partial(subprocess.run, command, check=True, capture_output=True)
             rows.append(Row(f"CSV, {name}", "command", size, best_rate(run, count), "rows/s"))
     return rows

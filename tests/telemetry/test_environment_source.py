@@ -91,7 +91,7 @@ class Drone:
 
 def test_channel_and_controller_follow_live_mavlink_through_garbage_silence_and_a_reboot():
     pytest.importorskip("pymavlink")
-    graph, statuses = gr.top_block(), blocks.message_debug()
+    graph, statuses, configs = gr.top_block(), blocks.message_debug(), blocks.message_debug()
     source = uavfso.environment_source(
         "udp:0", update_rate=50, stale_after_s=0.5, ground_station=(45, 7, 0)
     )
@@ -101,9 +101,10 @@ def test_channel_and_controller_follow_live_mavlink_through_garbage_silence_and_
     for listener in (channel, controller):
         graph.msg_connect(source, "env", listener, "env")
     graph.msg_connect(source, "status", statuses, "store")
+    graph.msg_connect(controller, "config", configs, "store")
 
     def follows(distance_m, sigma_a_rad):
-        state, config = channel.link.environment, controller.config or {"distance_m": 0}
+        state, config = channel.link.environment, [{"distance_m": 0}, *stored(configs)][-1]
         return (
             state.distance_m == pytest.approx(distance_m, abs=0.1)
             and state.sigma_a_rad == pytest.approx(sigma_a_rad, rel=0.02)

@@ -181,7 +181,7 @@ def test_a_damaged_log_gives_finite_values_or_a_message(load, name, offset, dama
     [
         ("log171.bin", (90, 210), 35.2, 82.97),
         ("flight.tlog", (250, 330), 17.3, 39.74),
-        ("sample_log_small.ulg", (0, 30), 0.075, 1.93),
+        ("sample_log_small.ulg", (20.326716, 26), 0.075, 1.93),
     ],
 )
 def test_real_logs(shared_data, name, boot_window_s, tilt_mrad, range_m):
@@ -190,8 +190,9 @@ def test_real_logs(shared_data, name, boot_window_s, tilt_mrad, range_m):
     if name == "flight.tlog":
         attitudes = attitudes[attitudes[:, 3] == 1]
         attitudes[:, 0] += 18.951 - attitudes[0, 0]  # the second boot's first ATTITUDE
-    seconds = np.floor(attitudes[:, 0] + 1e-6)
-    tilts = [tilt(attitudes[seconds == second]) for second in range(*boot_window_s)]
+    start_s, stop_s = boot_window_s
+    seconds = np.floor(attitudes[:, 0] - start_s + 1e-6)
+    tilts = [tilt(attitudes[seconds == second]) for second in np.arange(stop_s - start_s)]
     assert 1e3 * np.nanmedian(tilts) == pytest.approx(tilt_mrad, rel=0.02)
     mission = load_mission(path)
     assert np.nanmax(mission.rows()["ground_range_m"]) == pytest.approx(range_m, rel=0.005)

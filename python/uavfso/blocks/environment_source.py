@@ -19,7 +19,7 @@ class environment_source(SettableBlock):
 
     `sources` is a `Mission`, or names of files and built-in missions, with at most one
     "udp:[HOST:]PORT". A replay is published whole before the first sample, each message with its
-    index at `sample_rate`. With a live source, messages follow the wall clock, and the port `status`
+    index at `sample_rate`. With a live source, messages follow the wall clock, and `status`
     says whether telemetry is "live" or "stale". `environment` is sent first, in every case.
 
     `columns` and `decimal` are `load_mission`'s, and other keywords are `FlightModel`'s.

@@ -1,11 +1,12 @@
 """Readers of PX4 ULog, ArduPilot DataFlash and MAVLink telemetry logs."""
 
-import contextlib
 import io
 import math
+import os
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 import numpy as np
@@ -34,11 +35,11 @@ def flight_reader(path: Path) -> Callable[[Path], Flight] | None:
     return readers.get(path.suffix.lower())
 
 
-@contextlib.contextmanager
+@contextmanager
 def _parsing(path: Path, kind: str) -> Iterator[None]:
     """The log libraries print their complaints, and raise all kinds of error on a damaged file."""
     try:
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with open(os.devnull, "w") as nowhere, redirect_stdout(nowhere), redirect_stderr(nowhere):
             yield
     except Exception as error:
         raise ValueError(f"{path} is not a readable {kind} log: {error!r:.200}") from error
@@ -104,8 +105,11 @@ def _ulog_is_cut(data: bytes) -> bool:
 
 def read_dataflash(path: Path) -> Flight:
     dataflash = optional_library("pymavlink.DFReader", "reading an ArduPilot log")
+    # The compiled indexer writes a line for each damaged byte, past any redirection.
+    stock = dataflash.DFReader_binary
+    reader = type("QuietReader", (stock,), {"init_arrays_fast": stock.init_arrays})
     flight = Flight()
-    with _parsing(path, "ArduPilot"), dataflash.DFReader_binary(str(path)) as log:
+    with _parsing(path, "ArduPilot"), reader(str(path)) as log:
         end = 0
         while message := log.recv_match(type=["ATT", "GPS"]):
             _add_dataflash_record(flight, message.to_dict())
@@ -130,7 +134,7 @@ def _add_dataflash_record(flight: Flight, fields: dict) -> None:
         flight.fixes.append(Fix(time_s, fields["Lat"], fields["Lng"], fields["Alt"]))
         week = fields.get("GWk", fields.get("Week"))
         if week and flight.clock_utc is None:
-            in_week_s = fields.get("GMS", fields.get("TimeMS")) / 1e3
+            in_week_s = fields["GMS" if "GMS" in fields else "TimeMS"] / 1e3
             flight.clock_utc = _GPS_EPOCH_UTC + week * _WEEK_S + in_week_s - time_s
 
 

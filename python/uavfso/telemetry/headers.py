@@ -105,6 +105,7 @@ GAIN = Quantity(
 )
 
 _QUALIFIER = re.compile(r"^(at)?\d+m|^(avg|mean)|(avg|mean)$")  # such as a sensor's height
+_BRACKET = re.compile(r"(?<!log10)[(\[{（]", re.IGNORECASE)
 _SYMBOLS = str.maketrans({"μ": "u", "σ": "sigma", "°": "deg", "%": "percent", "\ufffd": "?"})
 
 
@@ -136,14 +137,19 @@ def recognise(quantity: Quantity, headers: Sequence[str]) -> list[Column]:
     """The columns whose headers name `quantity`."""
     found = []
     for index, header in enumerate(headers):
-        name = squash(header)
-        if match := re.match(quantity.names, name):
-            unit = name[match.end() :]
-            if quantity is not TIME:
-                unit = _QUALIFIER.sub("", unit)
-            before_bracket = squash(re.split(r"[(\[]", header)[0])
-            if unit in quantity.units or not unit or (match[0] and before_bracket == match[0]):
-                found.append(Column(index, header, quantity.units.get(unit)))
+        name, *bracketed = map(squash, _BRACKET.split(header))
+        match = re.match(quantity.names, name + "".join(dict.fromkeys(bracketed)))
+        if not match or not name:
+            continue
+        suffix = name[match.end() :]
+        if quantity is not TIME:
+            suffix = _QUALIFIER.sub("", suffix)
+        if suffix and suffix not in quantity.units:
+            continue  # another quantity, such as visibility_flag
+        # A header may state its unit twice, as in "distance_m (m)"; the two must then agree.
+        units = {quantity.units.get(each) for each in filter(None, [suffix, *bracketed])}
+        units = units or {quantity.units.get("")}
+        found.append(Column(index, header, units.pop() if len(units) == 1 else None))
     return found
 
 

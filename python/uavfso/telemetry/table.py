@@ -3,7 +3,8 @@
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
@@ -21,12 +22,13 @@ _SAMPLE_LINES = 1000
 _SAMPLE_CHARACTERS = 2**20
 _DELIMITERS = ",;\t| "
 _MISSING = {"", "-", "--", "---", "—", "–", "?", "m", "na", "n/a", "#n/a", "nan", "null", "none"}
-_COMMENT = re.compile(r"\n#(?![A-Z/0]+[!?]?(?:[,;\t|]|$)).*", re.MULTILINE)  # but not #N/A
+_COMMENT = re.compile(r"\n(```|#(?![A-Z/0]+[!?]?([,;\t|]|$))).*", re.MULTILINE)  # but not #N/A
 _STARTS_AS_NUMBER = re.compile(r"[-+−]?[.,]?\d")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,500 and 1.500 can be read two ways
 _NUMBER = {
     mark: re.compile(
-        rf"[-+]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?",
+        rf"[-+]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)([{mark}]\d*)?|[{mark}]\d+)"
+        r"([eE][-+]?\d+)?",
         re.ASCII,
     )
     for mark, group in (".,", ",.")
@@ -60,8 +62,8 @@ class Table:
         self.headers, first = _with_units_row(header, lines)
         self._delimiter = header.delimiter
         sample = [_cells(line, header.delimiter) for line in lines[first:] if line[:1] != "#"]
-        self._decimal = decimal and checks.choice("decimal", decimal, (".", ","))
-        self._decimal = self._decimal or _decimal_mark([cell for row in sample for cell in row])
+        self._decimal = decimal and checks.choice("decimal", decimal, _NUMBER)
+        self._sample_marks = _marks_shown(cell for row in sample for cell in row)
         body = "\n" + "".join(text.split("\n", first)[first:])
         if header.line >= 0:  # files that were joined repeat their header
             body = body.replace(f"\n{lines[header.line]}\n", "\n\n")
@@ -73,7 +75,8 @@ class Table:
         if width > MAX_COLUMNS or width * text.count("\n") > _MAX_CELLS:
             self.refuse(f"is over the limit of {MAX_COLUMNS} columns or {_MAX_CELLS} cells")
         # Where the mark is still open, one that never occurs leaves doubtful numbers as text.
-        decimal = self._decimal or ("\x01" if self._delimiter == ";" else ".")
+        usual = self._sample_marks or (set() if self._delimiter == ";" else {"."})
+        decimal = self._decimal or _only(usual) or "\x01"
         try:
             frame = pd.read_csv(
                 io.BytesIO(text.encode()),
@@ -87,10 +90,11 @@ class Table:
             )
         except pd.errors.ParserError as error:
             self.refuse(f"is not a regular table: {str(error).rpartition('error: ')[2].strip()}")
-        frame = frame[frame.notna().any(axis=1)]
-        beyond = frame.iloc[:, len(self.headers) :].notna().any(axis=1)
+        filled = frame.notna().to_numpy()
+        beyond = filled[:, len(self.headers) :].any(axis=1)
         if beyond.any():
-            self.refuse(f"line {beyond.idxmax()}: there are more values than column headers")
+            self.refuse(f"line {beyond.argmax()}: there are more values than column headers")
+        frame = frame[filled.any(axis=1)]
         if frame.empty:
             self.refuse("has a header but no rows")
         return frame
@@ -100,12 +104,12 @@ class Table:
 
     def text(self, index: int) -> pd.Series:
         """A column's cells without spaces around them; missing ones are empty."""
-        cells = self._frame[index].astype(object).where(self._frame[index].notna(), "")
-        return cells.astype(str).str.strip()
+        cells = self._frame[index].to_numpy(object, na_value="").tolist()
+        return pd.Series([str(cell).strip() for cell in cells], dtype=object)
 
     def holds_numbers(self, index: int) -> bool:
         cells = self._frame[index].dropna().head(_HEADER_LINES)
-        return any(_is_number(_tidy(cell)) for cell in cells)
+        return any(_marks(_tidy(cell)) for cell in cells)
 
     def numbers(self, index: int) -> np.ndarray:
         """A column as floats, with NaN for missing cells."""
@@ -115,7 +119,7 @@ class Table:
         else:
             codes, distinct = pd.factorize(column)
             cells = [_tidy(cell) for cell in distinct]
-            mark = self._decimal or _decimal_mark(cells)
+            mark = self._decimal or _only(_marks_shown(cells) or self._sample_marks)
             parsed = np.full(len(cells) + 1, np.nan)  # a missing cell's code is -1
             for code, cell in enumerate(cells):
                 try:
@@ -159,14 +163,14 @@ def _find_header(lines: list[str], score: Callable[[Sequence[str]], int]) -> _He
         for number, row in enumerate(rows):
             while row and not row[-1]:
                 row = row[:-1]
-            if row and not any(map(_is_number, row)):
+            if row and not any(map(_marks, row)):
                 fits = len(row) <= usual_width or delimiter != " "
                 known = score(row) if fits else 0
                 rank = (known > 0, known, len(row) == usual_width, len(row) * fits)
                 if rank > best_rank:
                     best, best_rank = _Header(number, delimiter, row), rank
     first = next((line.strip() for line in lines if line.strip() and line[0] != "#"), "")
-    if _is_number(first) and not best_rank[0]:
+    if _marks(first) and not best_rank[0]:
         # Without a header, a comma may as well separate two columns.
         return None if "," in first else _Header(-1, "\t", [""])
     if best and len(best.cells) == 1 and best.delimiter == ",":
@@ -178,39 +182,37 @@ def _with_units_row(header: _Header, lines: list[str]) -> tuple[list[str], int]:
     """The headers, joined with a row of units under them, and the number of lines before data."""
     first = header.line + 1
     units = _cells(lines[first].lstrip("# "), header.delimiter) if first < len(lines) else []
-    if not any(map(is_unit, units)) or any(map(_is_number, units)) or not first:
+    if not any(map(is_unit, units)) or any(map(_marks, units)) or not first:
         return header.cells, first
     pairs = zip(header.cells, units + [""] * len(header.cells), strict=False)
     return [f"{name} ({unit})" if unit else name for name, unit in pairs], first + 1
 
 
 def _tidy(cell: object) -> str:
-    return " ".join(str(cell).replace("−", "-").split())
+    return " ".join(unicodedata.normalize("NFKC", str(cell)).replace("−", "-").split())
 
 
-def _is_number(cell: str) -> bool:
-    return any(pattern.fullmatch(cell) for pattern in _NUMBER.values())
+def _marks(cell: str) -> list[str]:
+    """The decimal marks under which `cell` is a number."""
+    return [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
 
 
-def _decimal_mark(cells: list[str]) -> str | None:
-    """The mark shown by most of the numbers that can be read only one way."""
-    votes = dict.fromkeys(_NUMBER, 0)
-    for cell in cells:
-        marks = [mark for mark, pattern in _NUMBER.items() if pattern.fullmatch(cell)]
-        if len(marks) == 1:
-            votes[marks[0]] += 1
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+def _marks_shown(cells: Iterable[str]) -> set[str]:
+    """The marks of those numbers that can be read only one way."""
+    return {marks[0] for marks in map(_marks, cells) if len(marks) == 1}
+
+
+def _only(marks: set[str]) -> str | None:
+    return next(iter(marks)) if len(marks) == 1 else None
 
 
 def _number(cell: str, mark: str | None) -> float:
-    if cell.casefold() in _MISSING:
-        return np.nan
+    marks = _marks(cell)
+    if not marks:
+        if cell.casefold() in _MISSING:
+            return np.nan
+        raise ValueError("is not a number")
     if mark is None and _GROUPED.fullmatch(cell):
-        raise ValueError(
-            "can be read two ways; give the decimal mark with --decimal . or --decimal ,"
-        )
-    mark = mark or "."
-    if not _NUMBER[mark].fullmatch(cell):
-        other = f" with the decimal mark {mark!r}" if _is_number(cell) else ""
-        raise ValueError(f"is not a number{other}")
+        raise ValueError("can be read two ways; give the decimal mark, as in --decimal ,")
+    mark = mark if mark in marks else marks[0]
     return float(re.sub(rf"[^-+\deE{mark}]", "", cell).replace(",", "."))

@@ -14,7 +14,8 @@ _DAY_S = 86400
 _UNIX_S = (1e9, 4e9)  # 2001 to 2096
 _SPREADSHEET_DAYS = (36526, 73050)  # 2000 to 2099
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])[0-3]\d([0-2]\d([0-5]\d){0,2})?")
-_CLOCK = re.compile(r"\d+:\d\d(:\d\d([.,]\d+)?)?( ?[ap]m)?", re.IGNORECASE)
+_CLOCK = re.compile(r"(\d{1,6}):([0-5]\d)(?::([0-6]\d(?:[.,]\d+)?))?\s?([AaPp][Mm])?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d")
 _EITHER_ORDER = re.compile(r"\d\d?([/-])\d\d?\1\d\d")
 _LONGEST_S = 1e10
 
@@ -70,58 +71,72 @@ def _seconds(table: Table, column: Column, remedy: str) -> np.ndarray:
 
 def _from_text(table: Table, columns: list[Column], remedy: str) -> tuple[np.ndarray, bool]:
     cells = table.text(columns[-1].index)
-    if not _CLOCK.fullmatch(cells.iloc[0]):
-        return _dates(table, columns[-1], cells, remedy), True
+    first = cells.iloc[0]
+    if not _CLOCK.fullmatch(first):
+        if _ISO.match(first) or not _CLOCK.fullmatch(first.partition(" ")[2]):
+            return _dates(table, columns[-1], cells, remedy), True
+        # Dates and times of day each repeat, so parsing them apart is far quicker.
+        days = pd.Series([cell.partition(" ")[0] for cell in cells], dtype=object)
+        clocks = pd.Series([cell.partition(" ")[2] or "0:00" for cell in cells], dtype=object)
+        return _dates(table, columns[-1], days, remedy) + _clock_seconds(clocks), True
     seconds = _clock_seconds(cells)
     if len(columns) == 2:
-        days = _dates(table, columns[0], table.text(columns[0].index), remedy)
-        table.refuse_cells(np.isnan(days), columns[0].index, "is not a date like the others")
-        return days // _DAY_S * _DAY_S + seconds, True
+        dates = _dates(table, columns[0], table.text(columns[0].index), remedy)
+        table.refuse_cells(np.isnan(dates), columns[0].index, "is not a date like the others")
+        return dates // _DAY_S * _DAY_S + seconds, True
     midnights = np.r_[0, np.cumsum(np.diff(seconds) < -_DAY_S / 2)]
     return seconds + midnights * _DAY_S, False
 
 
 def _clock_seconds(cells: pd.Series) -> np.ndarray:
-    """H:MM or H:MM:SS, with or without AM and PM."""
-    pattern = r"(?i)^(\d+):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))? ?([ap]m)?$"
-    parts = cells.str.replace(",", ".").str.extract(pattern)
-    hours, minutes, seconds = parts[[0, 1, 2]].astype(float).to_numpy().T
-    half = parts[3].fillna("").astype(str).str.lower().to_numpy()
-    hours = np.where(half == "", hours, hours % 12 + 12 * (half == "pm"))
-    return hours * 3600 + minutes * 60 + np.nan_to_num(seconds)
+    """H:MM or H:MM:SS, with or without AM and PM; NaN for anything else."""
+
+    def seconds(cell: str) -> float:
+        if not (match := _CLOCK.fullmatch(cell)):
+            return np.nan
+        hour, minute, second, half = match.groups("")
+        hours = int(hour) % 12 + 12 * (half.lower() == "pm") if half else int(hour)
+        return hours * 3600 + int(minute) * 60 + float(second.replace(",", ".") or 0)
+
+    codes, distinct = pd.factorize(cells)
+    return np.array([seconds(cell) for cell in distinct.tolist()])[codes]
 
 
 def _dates(table: Table, column: Column, cells: pd.Series, remedy: str) -> np.ndarray:
     """Unix times, with NaN where a cell is no date. Dates without a zone are taken as UTC."""
     first = cells.iloc[0]
+    if _ISO.match(first):
+        return _parse(cells, day_first=False)
+    codes, distinct = pd.factorize(cells)
+    cells = pd.Series(distinct, dtype=object)
     if table.holds_numbers(column.index):
         cells = cells.str.removesuffix(".0")
-    if column.unit == "ymd" or re.match(r"\d{4}", first):
-        return _parse(cells, day_first=False)
-    if column.unit in ("dmy", "mdy") or not _EITHER_ORDER.match(first):
-        return _parse(cells, day_first=column.unit != "mdy")
-    parts = cells.str.extract(r"^(\d\d?)\D(\d\d?)").astype(float).to_numpy().T
-    day_first, month_first = (bool((part > 12).any()) for part in parts)
-    if day_first == month_first:
-        fix = remedy.format(header=column.header, unit="dmy")
-        problem = f"may have the day or the month first; {fix} (or mdy)"
-        table.refuse_cells(np.nan_to_num(parts[0] - parts[1]) != 0, column.index, problem)
-    return _parse(cells, day_first)
+    day_first = column.unit not in ("mdy", "ymd") and not re.match(r"\d{4}", first)
+    if not column.unit and _EITHER_ORDER.match(first):
+        parts = cells.str.extract(r"^(\d\d?)\D(\d\d?)").astype(float).to_numpy().T
+        day_first, month_first = (bool((part > 12).any()) for part in parts)
+        if day_first == month_first:
+            fix = remedy.format(header=column.header, unit="dmy")
+            problem = f"may have the day or the month first; {fix} (or mdy)"
+            differ = np.nan_to_num(parts[0] - parts[1]) != 0
+            table.refuse_cells(differ[codes], column.index, problem)
+    return _parse(cells, day_first)[codes]
 
 
 def _parse(cells: pd.Series, day_first: bool) -> np.ndarray:
     """One format for speed, then cell by cell for those that differ, such as a bare midnight."""
 
     def seconds(part: pd.Series, layout: str) -> np.ndarray:
-        dates = pd.to_datetime(part, format=layout, dayfirst=day_first, utc=True, errors="coerce")
+        dates = pd.to_datetime(part, "coerce", day_first, utc=True, format=layout, cache=False)
         elapsed = dates.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")
         return elapsed / np.timedelta64(1, "s")
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # pandas warns of each fallback that is wanted here
         first = cells.iloc[0]
-        iso = re.match(r"\d{4}-\d\d-\d\d", first)
-        layout = "ISO8601" if iso else guess_datetime_format(first, dayfirst=day_first)
+        layout = (
+            "ISO8601" if _ISO.match(first) else guess_datetime_format(first, dayfirst=day_first)
+        )
         values = seconds(cells, layout) if layout else np.full(len(cells), np.nan)
         again = np.isnan(values)
         if again.any():
