@@ -158,6 +158,12 @@ def test_seeds_differ_unless_given():
     assert ber_sweep("ook", 0, fading="iid", seed=first["seed"]) == [first]
 
 
+def test_the_points_of_a_curve_are_independent_of_each_other():
+    points = ber_sweep("ook", [10, 10.000001, 10.000002], seed=1)
+    assert len({point["errors"] for point in points}) == 3
+    assert ber_sweep("ook", 10.000002, seed=1) == points[2:]
+
+
 def test_memory_does_not_grow_with_the_bits():
     def peak(bits):
         tracemalloc.start()
@@ -181,6 +187,11 @@ def test_a_users_modem_meets_ook_theory_at_equal_energy_per_bit(modem):
     own, ook = ber_sweep([modem, "ook"], 10, per_bit=True, fading="none", seed=1, min_errors=3000)
     assert own["snr_db"] == pytest.approx(10 - 10 * np.log10(2))
     assert own["ber"] == pytest.approx(ook["theory_ber"], rel=0.06)
+
+
+def test_each_result_says_whether_its_receiver_had_the_gains():
+    own, ook = ber_sweep([Manchester(), "ook"], 5, csi=True, max_bits=1000)
+    assert (own["csi"], ook["csi"]) == (False, True)
 
 
 def test_a_swept_parameter_moves_the_snr_at_one_transmit_power():
@@ -224,7 +235,6 @@ def test_fog_lowers_gain_and_availability_along_a_mission():
         ({"vary": {"distance_m": [-1]}}, "distance_m"),
         ({"importance_sampling": True}, "block fading"),
         ({"modems": "ook+dqn"}, "no layers"),
-        ({"modems": Manchester(), "csi": True}, "cannot use the gains"),
         ({"modems": "ldpc", "fading": "block", "block_length": 100_003}, "multiple"),
     ],
 )

@@ -9,6 +9,7 @@ Examples:
 """
 
 import argparse
+import logging
 import math
 import re
 import sys
@@ -142,6 +143,8 @@ def run(args: argparse.Namespace) -> int:
         check_output(checkpoint, *inputs)
         if Path(checkpoint).exists():
             print(f"resuming from {checkpoint}", file=sys.stderr)
+    if args.scheduler:
+        logging.disable(logging.ERROR)  # Dask logs tracebacks for failures that it also raises
     try:
         results = ber_sweep(
             modems,
@@ -176,6 +179,9 @@ def run(args: argparse.Namespace) -> int:
         if checkpoint:
             print(f"the same command resumes from {checkpoint}", file=sys.stderr)
         raise
+    if args.csi:
+        for name in sorted({result["modem"] for result in results if not result["csi"]}):
+            print(f"{name} takes no gains, so it ran without them", file=sys.stderr)
     for path in args.out:
         save_results(results, path, args.per_bit)
     if checkpoint and not args.checkpoint:

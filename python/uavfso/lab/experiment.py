@@ -6,6 +6,7 @@ import hashlib
 import json
 import math
 import os
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,11 +108,11 @@ class Experiment:
     outage_threshold_db: float | None = None
     min_errors: int = 100
     max_bits: int = 10**7
+    time_s: float | None = None
+    """The point's place in a mission."""
 
     def __post_init__(self) -> None:
         checks.choice("fading", self.fading, FADING_MODES)
-        if self.csi and not self.scheme.takes_gains:
-            raise ValueError(f"{self.scheme.name} cannot use the gains that csi would give it")
         if self.unit_chips > _MAX_UNIT_CHIPS:
             raise ValueError(
                 f"make block_length a multiple of {self.scheme.name}'s "
@@ -175,6 +176,13 @@ class Experiment:
         before = size - first + max(index - doublings, 0) * size
         budget = max(math.ceil(self.max_bits / self.unit_bits), _MIN_UNITS)
         return min(size, max(budget - before, 0))
+
+    @property
+    def stream(self) -> int:
+        """Gives each point of a curve its own random numbers, whatever else the sweep holds."""
+        place = [self.snr_db, self.time_s or 0]
+        place += self.environment.as_dict().values() if self.environment else []
+        return zlib.crc32(" ".join(f"{value:.9g}" for value in place).encode())
 
     def settings(self) -> dict[str, Any]:
         plain = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}

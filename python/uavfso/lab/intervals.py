@@ -79,9 +79,13 @@ class Tally:
     def _next_event(self, burst: float, hidden_bursts: bool) -> float:
         """How far one more event could raise a unit above the mean."""
         mean = self.total / self.units
-        seen_many = self.total**2 > _MANY_EVENTS * self.squares
-        size = self.largest if seen_many and not hidden_bursts else max(burst, self.largest)
-        return size - mean or mean
+        if hidden_bursts or not self.total:
+            size = burst
+        elif self.total**2 < _MANY_EVENTS * self.squares:
+            size = min(2 * self.largest, burst)  # so few events may all have been small ones
+        else:
+            size = self.largest
+        return max(size, self.largest) - mean or mean
 
 
 def _gamma_quantile(probability: float, mean: float, variance: float) -> float:

@@ -111,8 +111,10 @@ def _mission_figure(results: Sequence[Result]) -> Figure:
     for axes, label in zip(figure.axes, labels, strict=False):
         axes.set_ylabel(label)
         axes.grid(True, alpha=0.3)
+    for axes in layers:
+        axes.set_ylim(bottom=0)
     gain.set_title(_literal(describe_link(results[0])), fontsize="medium")
-    ber.legend(fontsize="small")
+    figure.legend(loc="outside lower center", ncols=2, fontsize="small")
     figure.axes[-1].set_xlabel("Time (s)")
     return figure
 

@@ -21,8 +21,6 @@ class Point:
     """Tasks are merged strictly in order, so the stopping place is the same for any workers."""
 
     experiment: Experiment
-    time_s: float | None = None
-    """Its place in a mission."""
     tasks: int = 0
     counts: Counts = Counts()
 
@@ -67,7 +65,6 @@ class Point:
             **dict(zip(("outage", "outage_ci_low", "outage_ci_high"), outage, strict=True)),
             "availability": 1 - bler.rate,
             "theory_ber": theory_ber(experiment),
-            "time_s": self.time_s,
             "gain_db": 10 * math.log10(max(experiment.mean_gain, sys.float_info.min)),
             "units": units,
             "active_layers": counts.active_layers / units,

@@ -56,6 +56,9 @@ class Batch(NamedTuple):
 
 def run_task(experiment: Experiment, index: int) -> Counts:
     """The same experiment and index give the same counts in any process."""
+    # Once glibc has freed a large block it keeps smaller ones for reuse. Until then every batch
+    # pays page faults for its arrays, which takes two thirds of a fast sweep's time.
+    np.empty(2**24, np.uint8)
     link = SimulatedLink(experiment, index)
     counts = Counts()
     for units in link.batch_sizes(experiment.task_units(index)):
@@ -83,10 +86,10 @@ class SimulatedLink:
     def __init__(self, experiment: Experiment, index: int = 0) -> None:
         self._experiment = experiment
         self._modem = experiment.scheme.load()
-        # Environments have a stream of their own, so that every modem meets the same ones.
+        # Environments have a stream of their own, so that every point meets the same ones.
         self._random, self._environments = (
-            np.random.default_rng(np.random.SeedSequence(experiment.seed, spawn_key=(index, part)))
-            for part in range(2)
+            np.random.default_rng(np.random.SeedSequence(experiment.seed, spawn_key=key))
+            for key in ((index, experiment.stream), (index,))
         )
         # Random environments start from the nominal one, at the SNR that it has at their power.
         start = experiment.environment or experiment.scenario.nominal

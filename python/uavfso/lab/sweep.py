@@ -71,7 +71,7 @@ def ber_sweep(
     snr_db: per chip, or per information bit with `per_bit`. None: the scenario's power and noise.
     vary, random_environments, mission: at most one way to leave `environment`. `vary` maps
         parameters to their values; a mission is sampled at `mission_steps` times.
-    csi: give the receiver each chip's gain. A modem that needs the gains always gets them.
+    csi: give each chip's gain to the modems that can use it. Those that need it always get it.
     block_length: chips a fade, in block fading. None: the whole blocks nearest to 2048 chips.
     importance_sampling: in block fading, draw deep fades often and weight them back.
     outage_threshold_db: also measure the share of chips whose own SNR is below this.
@@ -118,7 +118,7 @@ def ber_sweep(
                 max(condition.snr_db + 10 * math.log10(scheme.rate) * per_bit, _LOWEST_SNR_DB),
                 seed,
                 fading,
-                bool(csi) or scheme.needs_gains,
+                scheme.takes_gains if csi else scheme.needs_gains,
                 block_length,
                 checks.number("sample_rate", sample_rate, 1e-3, 1e12, "Hz"),
                 turbulence_coherence_s,
@@ -127,8 +127,8 @@ def ber_sweep(
                 outage_threshold_db,
                 checks.integer("min_errors", min_errors, 0, 10**18),
                 checks.integer("max_bits", max_bits, 1, 10**18),
-            ),
-            condition.time_s,
+                condition.time_s,
+            )
         )
         for scheme in (Scheme.of(spec, engine) for spec in specs)
         for condition in conditions

@@ -4,7 +4,6 @@ All are trained here from the `paper` recipe with only the body changed, so they
 """
 
 import dataclasses
-import math
 
 from matplotlib.figure import Figure
 
@@ -15,6 +14,7 @@ from .study import SNRS_DB, Study
 
 _BASELINES = {"dense": "FCN-AE", "conv": "CNN-AE"}
 _QUICK_STEPS_AN_EPOCH = 10
+_QUICK_EPOCHS_MERGED = 25
 
 
 def figure_7(study: Study) -> tuple[Figure, list[Result]]:
@@ -40,15 +40,15 @@ def _train_and_measure(study: Study, body: str, epochs: int) -> list[Result]:
     recipe = load_recipe("paper")
     steps = _QUICK_STEPS_AN_EPOCH if study.quick else recipe.steps_per_epoch
     # The trainer restocks its fades every epoch, which would dwarf a quick epoch's own work.
-    rounds = math.ceil(epochs * steps / recipe.steps_per_epoch)
+    merged = _QUICK_EPOCHS_MERGED if study.quick else 1
     model = train(
         recipe,
         progress=study.progress,
         architecture=dataclasses.replace(
             recipe.architecture, body=body, environment=body == "transformer"
         ),
-        epochs=rounds,
-        steps_per_epoch=epochs * steps // rounds,
+        epochs=epochs // merged,
+        steps_per_epoch=steps * merged,
         policy=None,
         seed=study.seed,
     )

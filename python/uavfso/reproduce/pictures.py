@@ -8,10 +8,11 @@ from .study import SCHEMES, Study
 
 _SCHEMES = ("fcn", "cnn", "paper", "paper+dqn", "ldpc", "default+dqn")
 _SNRS_DB = (-20, -16, 0, 10)
+_QUICK_SIZE, _FULL_SIZE = 64, 192
 
 
 def figure_9(study: Study) -> tuple[Figure, list[Result]]:
-    original = pictures.test_picture(64 if study.quick else 192)
+    original = pictures.test_picture(_QUICK_SIZE if study.quick else _FULL_SIZE)
     figure = Figure(figsize=(9, 6.9), layout="constrained")
     results = []
     for row, snr_db in zip(figure.subplots(len(_SNRS_DB), len(_SCHEMES)), _SNRS_DB, strict=True):

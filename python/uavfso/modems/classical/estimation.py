@@ -69,11 +69,10 @@ def _demap(demapper: Demapper, chips: Floats, knowledge: Knowledge, gains: Float
         return _fast(demapper, chips, knowledge, strength)
     if knowledge.fading is not None:
         return _slow(demapper, chips)
-    return np.where(
-        _fades_fast(demapper.alphabet, chips, knowledge),
-        _fast(demapper, chips, knowledge, strength),
-        _slow(demapper, chips),
-    )
+    llrs, fast_rows = _slow(demapper, chips), _fades_fast(demapper.alphabet, chips, knowledge)
+    if not fast_rows.any():
+        return llrs
+    return np.where(fast_rows, _fast(demapper, chips, knowledge, strength), llrs)
 
 
 def _slow(demapper: Demapper, chips: Floats) -> Floats:
@@ -130,10 +129,17 @@ def log_density(
     return np.log(np.exp(exponents) @ (weights / np.sqrt(variances)))
 
 
-@functools.lru_cache(maxsize=64)
+@functools.lru_cache(maxsize=1024)
 def _gain_bins(
     scenario: Scenario, environment: Environment
 ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    edges = np.exp(np.arange(np.log(0.01 * _QUIETEST), np.log(200), _GAIN_STEP))
-    weights = np.diff(gain_distribution(scenario, environment).cdf(edges), prepend=0)
-    return edges * np.exp(-_GAIN_STEP / 2), weights.clip(0)
+    from scipy.special import ndtr, ndtri
+
+    fading = gain_distribution(scenario, environment)
+    log_edges = np.arange(np.log(0.01 * _QUIETEST), np.log(200), _GAIN_STEP)
+    # The CDF is costly, but on a probit scale it is nearly straight, so a few knots will do.
+    spread = np.sqrt(np.log(np.clip(fading.moment(2), 1.001, 3)))
+    knots = spread * np.sinh(np.linspace(*np.arcsinh(log_edges[[0, -1]] / spread), 64))
+    probits = ndtri(fading.cdf(np.exp(knots)).clip(1e-30, 1 - 1e-15))
+    weights = np.diff(ndtr(np.interp(log_edges, knots, probits)), prepend=0)
+    return np.exp(log_edges - _GAIN_STEP / 2), weights.clip(0)
