@@ -118,7 +118,7 @@ def test_output_stays_in_range_and_ends_idle(pulse, low, high, idle, ending):
 
 def test_framing_takes_under_a_tenth_of_the_chips():
     transmitter = Transmitter("conv9", 2)
-    size = 40 * transmitter.group_bytes
+    size = 2**20
     assert 1 - 16 * size / (len(transmitter.transmit(bytes(size))) / 2) < 0.1
 
 

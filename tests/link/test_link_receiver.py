@@ -44,7 +44,7 @@ def test_a_file_survives_every_impairment_at_once(sps, gain_db, ppm, size, smoot
     assert stream_of(Receiver("conv9", sps).receive(received)) == DATA[:size]
 
 
-@pytest.mark.parametrize(("size", "sps"), [(0, 2.01), (1, 15.9), (11500, 4.3), (11501, 2.5)])
+@pytest.mark.parametrize(("size", "sps"), [(0, 2.01), (1, 15.9), (11628, 4.3), (11629, 2.5)])
 def test_the_default_model_survives_them_too(size, sps):
     sent = Transmitter(sps=sps, seed=0).transmit(DATA[:size])
     assert stream_of(Receiver(sps=sps).receive(everything(sent, sps, 1e-3, 200))) == DATA[:size]
@@ -142,7 +142,7 @@ def test_damaged_data_is_never_delivered():
     sent = Transmitter("conv9", 2, interleaver_ms=20, seed=0).transmit(DATA[:60000])
     noisy = Channel(snr_db=9, sample_rate=2e6, samples_per_chip=2, seed=6)(sent)
     segments = only(Segment, Receiver("conv9", 2).receive(noisy))
-    assert 5 < len(segments) < 110
+    assert 5 < len(segments) < 55
     assert all(s.data == DATA[s.offset : s.offset + len(s.data)] for s in segments)
 
 

@@ -4,8 +4,8 @@ import zlib
 from collections import deque
 from dataclasses import dataclass
 
-CELL_BYTES = 512
-"""The usual size. A group's cells share its bytes equally, so they hold up to twice this."""
+MAX_CELL_BYTES = 1024
+"""A group is cut into the fewest equal cells that are no larger."""
 CELL_OVERHEAD = 12
 MAX_PACKET_BYTES = 65535
 _NO_PACKET = 1023

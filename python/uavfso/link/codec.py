@@ -12,7 +12,7 @@ from ..modems import CodedModem, Knowledge, Modem
 from ..modems.base import Bits, Floats
 from ..modems.classical.viterbi import Viterbi
 from . import feedback
-from .cells import CELL_BYTES, CELL_OVERHEAD
+from .cells import CELL_OVERHEAD, MAX_CELL_BYTES
 from .frame import PAYLOAD_CHIPS, PAYLOAD_WHITENING, bits_of, signs_of
 from .levels import STEP_CHIPS, Levels
 
@@ -88,7 +88,7 @@ class GroupCodec:
             words = self.bits // self._outer.block_chips
             self._outer_interleaver = Interleaver(max(1, words * self._outer.block_chips))
             self.bits = words * self._outer.block_bits
-        self.cells = max(1, self.bits // 8 // CELL_BYTES)
+        self.cells = max(1, -(-(self.bits // 8) // MAX_CELL_BYTES))
         self.cell_bytes = self.bits // 8 // self.cells
         if self.cell_bytes < _MIN_CELL_BYTES:
             raise ValueError(f"the interleaver is too short to hold any data from {modem.name}")
