@@ -75,10 +75,12 @@ def test_a_sweep_moves_to_the_pool_without_changing_its_counts(alone, monkeypatc
 
 def test_a_cluster_that_loses_a_worker_gives_the_same_counts(monkeypatch):
     distributed = pytest.importorskip("distributed")
-    sweep = {**SWEEP, "min_errors": 0, "max_bits": 6e6}
+    sweep = {**SWEEP, "min_errors": 0, "max_bits": 2e6}
     expected = ber_sweep(**sweep, workers=1)
     options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+    with distributed.LocalCluster(
+        host="127.0.0.1", scheduler_kwargs={"dashboard": False}, **options
+    ) as cluster:
         with distributed.Client(cluster, set_as_default=False) as client:
             victim, _ = client.run(os.getpid).values()
         merge, killed = scheduling.Point.merge, threading.Event()

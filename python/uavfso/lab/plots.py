@@ -24,7 +24,7 @@ _PARAMETER_LABELS = {
     "sigma_a_rad": "Angular jitter (rad)",
 }
 _MARKERS = "os^DPX<>p*h"  # not "v", which marks an upper bound
-_COLOURS = [*colormaps["tab10"].colors, *colormaps["tab20b"].colors[::4]]
+_COLOURS = [*map(colormaps["tab10"], range(10)), *map(colormaps["tab20b"], range(0, 20, 4))]
 
 
 def style(index: int) -> Style:

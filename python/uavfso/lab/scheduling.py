@@ -72,20 +72,21 @@ def _run_in_pool(points: Sequence[Point], pool: Pool) -> Iterator[Point]:
             while tasks and tasks[0].done():
                 point.merge(tasks.pop(0).result())
                 if point.finished:
-                    while tasks:
-                        tasks.pop().cancel()
+                    tasks.clear()  # not cancelled: loky cannot shut down round a cancelled task
                 yield point
-        queues = [(point, tasks) for point, tasks in queues if tasks or not point.finished]
+        queues = [(point, tasks) for point, tasks in queues if not point.finished]
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches the whole process group, and is for the parent to handle."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+def _die_quietly_on_interrupt() -> None:
+    """Ctrl-C reaches the whole process group. Only the parent should report it."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 @contextlib.contextmanager
 def _local_processes(count: int) -> Iterator[Pool]:
-    executor = loky.get_reusable_executor(count, initializer=_ignore_interrupts, env=_ONE_THREAD)
+    executor = loky.get_reusable_executor(
+        count, initializer=_die_quietly_on_interrupt, env=_ONE_THREAD
+    )
     try:
         yield executor, lambda: count
     except BaseException as error:

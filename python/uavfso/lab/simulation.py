@@ -16,7 +16,7 @@ from ..physics.budget import link_budget
 from ..physics.channel import Channel
 from ..physics.scenario import Scenario
 from ..physics.theory import gain_distribution
-from .experiment import Experiment, Scheme
+from .experiment import Experiment
 from .intervals import Tally
 
 if TYPE_CHECKING:
@@ -162,7 +162,7 @@ class SimulatedLink:
         return Batch(bits, decisions, faded, weights, layers)
 
     def _describe_link(self) -> Knowledge:
-        experiment, channel = self._experiment, self._channel
+        experiment, scheme, channel = self._experiment, self._experiment.scheme, self._channel
         knowledge = Knowledge(
             experiment.scenario,
             channel.environment,
@@ -170,9 +170,9 @@ class SimulatedLink:
             channel.mean_gain,
             experiment.fading,
         )
-        if not experiment.scheme.adaptive:
+        if not scheme.adaptive:
             return knowledge
-        controller = _controller(experiment.scheme, experiment.scenario)
+        controller = _controller(str(scheme.source), scheme.digest, experiment.scenario)
         encoder, decoder = controller.choose(channel.environment, channel.snr_db)
         return dataclasses.replace(
             knowledge, encoder_layers=tuple(encoder), decoder_layers=tuple(decoder)
@@ -205,7 +205,8 @@ class SimulatedLink:
 
 
 @functools.lru_cache(maxsize=8)
-def _controller(scheme: Scheme, scenario: Scenario) -> "Controller":
+def _controller(model: str, digest: str | None, scenario: Scenario) -> "Controller":
+    """`digest` keeps the cache from serving a model file that has since been replaced."""
     from ..modems.learned.controller import Controller
 
-    return Controller(scheme.source, scenario)
+    return Controller(model, scenario)

@@ -53,12 +53,14 @@ def demap(demapper: Demapper, chips: Floats, knowledge: Knowledge, gains: Floats
 
 
 def _demap(demapper: Demapper, chips: Floats, knowledge: Knowledge, gains: Floats | None) -> Floats:
+    mean_gain: Floats
     if knowledge.noise_sigma is None:
         mean_gain = np.maximum(chips.mean(axis=1, keepdims=True) / demapper.alphabet.mean, 1e-20)
-        sigma = np.maximum(_noise_deviation(chips), _QUIETEST * mean_gain)
+        sigma = _noise_deviation(chips)
     else:
-        mean_gain = np.float32(max(knowledge.mean_gain, 1e-20))
-        sigma = np.float32(max(knowledge.noise_sigma, _QUIETEST * mean_gain))
+        mean_gain = np.array([[max(knowledge.mean_gain, 1e-20)]], np.float32)
+        sigma = np.array([[knowledge.noise_sigma]], np.float32)
+    sigma = np.maximum(sigma, _QUIETEST * mean_gain)
     chips = chips * (1 / sigma)
     strength = mean_gain / sigma
     if gains is not None:
@@ -84,8 +86,8 @@ def _slow(demapper: Demapper, chips: Floats) -> Floats:
 
 def _fast(demapper: Demapper, chips: Floats, knowledge: Knowledge, strength: Floats) -> Floats:
     link = knowledge.scenario, knowledge.environment
-    if not strength.ndim:
-        return demapper.with_density(chips, *link, max(float(strength), _QUIETEST))
+    if knowledge.noise_sigma is not None:
+        return demapper.with_density(chips, *link, max(strength.item(), _QUIETEST))
     # Estimates are rounded to whole decibels, so that rows can share cached tables.
     decibels = np.nan_to_num(np.round(20 * np.log10(strength[:, 0]))).clip(-20, 180)
     llrs = np.empty_like(chips)
@@ -139,7 +141,8 @@ def _gain_bins(
     log_edges = np.arange(np.log(0.01 * _QUIETEST), np.log(200), _GAIN_STEP)
     # The CDF is costly, but on a probit scale it is nearly straight, so a few knots will do.
     spread = np.sqrt(np.log(np.clip(fading.moment(2), 1.001, 3)))
-    knots = spread * np.sinh(np.linspace(*np.arcsinh(log_edges[[0, -1]] / spread), 64))
+    first, last = np.arcsinh(log_edges[[0, -1]] / spread)
+    knots = spread * np.sinh(np.linspace(first, last, 64))
     probits = ndtri(fading.cdf(np.exp(knots)).clip(1e-30, 1 - 1e-15))
     weights = np.diff(ndtr(np.interp(log_edges, knots, probits)), prepend=0)
     return np.exp(log_edges - _GAIN_STEP / 2), weights.clip(0)
