@@ -7,7 +7,8 @@ import pytest
 from gnuradio import blocks, fec, gr
 from gnuradio.uavfso.lab import ber_sweep
 from gnuradio.uavfso.modems import Knowledge, load_modem
-from gnuradio.uavfso.modems.classical import CLASSICAL_MODEMS
+from gnuradio.uavfso.modems.classical import CLASSICAL_MODEMS, OnOffModem
+from gnuradio.uavfso.modems.classical.codes import Codebook, SoftHamming, label_bits
 from gnuradio.uavfso.modems.classical.viterbi import POLYNOMIALS
 from gnuradio.uavfso.physics.channel import Channel
 from gnuradio.uavfso.physics.scenario import load_scenario
@@ -169,6 +170,16 @@ def test_codes_are_within_a_third_of_a_decibel_of_the_reference(
     for csi, snr_db in ((False, without_gains_db), (True, with_gains_db)):
         (point,) = ber_sweep(name, snr_db + 0.3, fading="iid", csi=csi, seed=1, min_errors=1000)
         assert point["ber"] < 1e-3
+
+
+def test_a_users_extended_hamming_code_meets_the_reference_too():
+    words = SoftHamming().encode(np.tile(label_bits(4), 64))[:, :7]
+    code = Codebook(np.column_stack([words, np.bitwise_xor.reduce(words, axis=1)]))
+    for csi, snr_db in ((False, 18.9), (True, 13.1)):
+        (point,) = ber_sweep(
+            OnOffModem("8,4", code), snr_db + 0.3, fading="iid", csi=csi, seed=1, min_errors=2000
+        )
+        assert 5e-4 < point["ber"] < 1e-3
 
 
 def test_classical_modems_do_not_load_torch():

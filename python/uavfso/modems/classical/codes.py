@@ -37,7 +37,7 @@ class Repetition(Code):
         return llrs.reshape(len(llrs), self._copies, self.block_bits).sum(axis=1)
 
 
-class _Codebook(Code):
+class Codebook(Code):
     """64 codewords a block, so that a receiver can estimate the gain from one block."""
 
     def __init__(self, codewords: Bits) -> None:
@@ -58,14 +58,14 @@ class _Codebook(Code):
         return bit_llrs(log_likelihoods).reshape(len(llrs), self.block_bits)
 
 
-class PulsePosition(_Codebook):
+class PulsePosition(Codebook):
     """4-PPM: two bits choose which of four chips is lit."""
 
     def __init__(self) -> None:
         super().__init__(np.eye(4, dtype=np.uint8))
 
 
-class SoftHamming(_Codebook):
+class SoftHamming(Codebook):
     """Hamming (7,4) with bitwise maximum a posteriori decoding."""
 
     def __init__(self) -> None:
