@@ -18,8 +18,7 @@ public:
         : sync_block("malaga_source",
                      io_signature::make(0, 0, 0),
                      io_signature::make(1, 1, sizeof(float))),
-          d_normalize(normalize),
-          d_sampler(malaga, normalize, seed)
+          d_normalize(normalize), d_sampler(malaga, normalize, seed)
     {
         // With the default buffer, waking threads costs more than drawing.
         set_min_output_buffer(0, 1 << 17);

@@ -161,8 +161,7 @@ std::vector<double> Distribution::quantiles(const std::vector<double>& log_tails
         }
         const double span = inner.log_tail - outer.log_tail, rise = inner.t - outer.t;
         const double u = (log_tail - outer.log_tail) / span;
-        const double bend =
-            (1 - u) * (outer.slope * span - rise) - u * (inner.slope * span - rise);
+        const double bend = (1 - u) * (outer.slope * span - rise) - u * (inner.slope * span - rise);
         result.push_back(std::exp(outer.t + u * (rise + (1 - u) * bend)));
     }
     return result;

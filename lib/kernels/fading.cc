@@ -92,7 +92,8 @@ void CorrelatedFading::evaluate(Node& node) const
         node.gain *= real * real + imaginary * imaginary;
     }
     const Pointing& beam = p.pointing;
-    node.gain *= beam.gain(beam.bias[0] + beam.sigma[0] * z[4], beam.bias[1] + beam.sigma[1] * z[5]);
+    node.gain *=
+        beam.gain(beam.bias[0] + beam.sigma[0] * z[4], beam.bias[1] + beam.sigma[1] * z[5]);
     node.angle_x = p.angle_bias[0] + p.angle_sigma[0] * z[6];
     node.angle_y = p.angle_bias[1] + p.angle_sigma[1] * z[7];
 }

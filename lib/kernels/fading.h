@@ -17,10 +17,10 @@ struct FadingParameters {
     double blocked_probability = 0;
 
     // Correlated fading only.
-    float scattered = 0;                                // share of the mean power
-    std::array<float, 2> angle_sigma{}, angle_bias{};   // in fields of view
-    std::array<double, 3> time_constants{ 1, 1, 1 };    // turbulence, pointing, angle; in samples
-    int step = 1;                                       // samples between nodes
+    float scattered = 0;                              // share of the mean power
+    std::array<float, 2> angle_sigma{}, angle_bias{}; // in fields of view
+    std::array<double, 3> time_constants{ 1, 1, 1 };  // turbulence, pointing, angle; in samples
+    int step = 1;                                     // samples between nodes
 };
 
 // Gains that hold for `block_length` samples and are independent from block to block.

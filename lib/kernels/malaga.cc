@@ -89,6 +89,13 @@ MalagaSampler::MalagaSampler(const Malaga& malaga, bool normalize, uint64_t seed
 {
 }
 
+MalagaSampler MalagaSampler::reseeded(uint64_t seed) const
+{
+    MalagaSampler copy = *this;
+    copy.d_seed = seed, copy.d_position = 0;
+    return copy;
+}
+
 void MalagaSampler::set_distribution(const Malaga& malaga, bool normalize)
 {
     d_table = scaled_table(malaga, normalize);

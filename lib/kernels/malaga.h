@@ -25,6 +25,8 @@ class MalagaSampler
 public:
     MalagaSampler(const Malaga& malaga, bool normalize, uint64_t seed);
 
+    // A copy at the start of another sequence.
+    MalagaSampler reseeded(uint64_t seed) const;
     void fill(float* out, size_t count);
     // Carries on from the same place in the random sequence.
     void set_distribution(const Malaga& malaga, bool normalize);

@@ -49,10 +49,10 @@ void Draw(Key key, Span span, uint32_t* HWY_RESTRICT out)
             auto a = hn::Add(hn::Iota(w, 0), hn::Set(w, uint32_t(counter + lane) + k[0]));
             auto b = hn::Set(w, uint32_t(counter >> 32) + k[1]);
             auto c = hn::Set(w, k[2]), d = hn::Set(w, k[3]);
-#define UAVFSO_INJECT_KEY(n)                    \
-    a = hn::Add(a, hn::Set(w, k[n]));           \
-    b = hn::Add(b, hn::Set(w, k[(n + 1) % 5])); \
-    c = hn::Add(c, hn::Set(w, k[(n + 2) % 5])); \
+#define UAVFSO_INJECT_KEY(n)                                                                       \
+    a = hn::Add(a, hn::Set(w, k[n]));                                                              \
+    b = hn::Add(b, hn::Set(w, k[(n + 1) % 5]));                                                    \
+    c = hn::Add(c, hn::Set(w, k[(n + 2) % 5]));                                                    \
     d = hn::Add(d, hn::Set(w, k[(n + 3) % 5] + n))
             two_rounds<10, 26, 11, 21>(a, b, c, d), two_rounds<13, 27, 23, 5>(a, b, c, d);
             UAVFSO_INJECT_KEY(1);
@@ -170,8 +170,10 @@ void Point(uint64_t seed, Span span, const Pointing& p, float* HWY_RESTRICT gain
     Normals({ seed, Stream::pointing_y }, span, ys);
     Lookups lookups;
     for (size_t i = 0; i < span.count; i += hn::Lanes(f)) {
-        const auto x = hn::MulAdd(hn::Load(f, xs + i), hn::Set(f, p.sigma[0]), hn::Set(f, p.bias[0]));
-        const auto y = hn::MulAdd(hn::Load(f, ys + i), hn::Set(f, p.sigma[1]), hn::Set(f, p.bias[1]));
+        const auto x =
+            hn::MulAdd(hn::Load(f, xs + i), hn::Set(f, p.sigma[0]), hn::Set(f, p.bias[0]));
+        const auto y =
+            hn::MulAdd(hn::Load(f, ys + i), hn::Set(f, p.sigma[1]), hn::Set(f, p.bias[1]));
         const auto square = hn::MulAdd(x, x, hn::Mul(y, y));
         if (p.log_profile.empty()) {
             multiply_by_exp(hn::Neg(square), gains + i);

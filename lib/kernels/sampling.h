@@ -88,7 +88,8 @@ void fill_by_tiles(uint64_t first, size_t count, float* out, Generate generate)
 
 inline void fill_normals(Key key, uint64_t first, size_t count, float* out)
 {
-    fill_by_tiles(first, count, out, [&](Span span, float* tile) { draw_normals(key, span, tile); });
+    fill_by_tiles(
+        first, count, out, [&](Span span, float* tile) { draw_normals(key, span, tile); });
 }
 
 } // namespace uavfso

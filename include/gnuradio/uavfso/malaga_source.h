@@ -29,8 +29,8 @@ public:
                      bool normalize = true,
                      std::optional<uint64_t> seed = std::nullopt);
 
-    virtual void
-    set_parameters(double alpha, double beta, double b0, double rho, double omega, double phase) = 0;
+    virtual void set_parameters(
+        double alpha, double beta, double b0, double rho, double omega, double phase) = 0;
 };
 
 } // namespace gr::uavfso

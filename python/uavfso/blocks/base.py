@@ -119,11 +119,15 @@ class Block(gr.basic_block):
         """`handler` gets each message as a dict (a PMT if `raw`). What it raises is logged."""
 
         def receive(message: Pmt) -> None:
-            try:
-                with self._lock:
-                    handler(message if raw else to_dict(message))
-            except Exception as error:
-                self.logger.warn(f"ignored a message on '{port}': {error}")
+            with self._lock:
+                # Take the backlog too: waiting for the GIL anew costs more than a message does.
+                for waiting in range(self.backlog(port), -1, -1):
+                    try:
+                        handler(message if raw else to_dict(message))
+                    except Exception as error:
+                        self.logger.warn(f"ignored a message on '{port}': {error}")
+                    if waiting:
+                        message = self.delete_head_nowait(pmt.intern(port))
 
         # The scheduler finds a handler by its name.
         receive.__name__ = f"_receive_{port}"
@@ -131,6 +135,9 @@ class Block(gr.basic_block):
         self._handlers[port] = receive
         self.message_port_register_in(pmt.intern(port))
         self.set_msg_handler(pmt.intern(port), receive)
+
+    def backlog(self, port: str) -> int:
+        return self.gateway.nmsgs(pmt.intern(port))
 
     def guarded(self, handler: Callable[[Any], None], values: Mapping[str, Any]) -> None:
         """For setters. While running, a bad value is logged: raising would abort a QT program."""
@@ -160,9 +167,8 @@ class Block(gr.basic_block):
             if relay._has_streams:
                 continue
             with relay._lock:
-                waiting = [port for port in relay._handlers if relay.nmsgs(pmt.intern(port))]
+                waiting = [port for port in relay._handlers if relay.backlog(port)]
                 for port in waiting:
-                    while relay.nmsgs(pmt.intern(port)):
-                        relay._handlers[port](relay.delete_head_nowait(pmt.intern(port)))
+                    relay._handlers[port](relay.delete_head_nowait(pmt.intern(port)))
             if waiting:
                 relay._flush_relays()

@@ -13,7 +13,7 @@ class ber_sink(Block):
     """Locks to a PRBS at any delay and counts its errors, through fades too.
 
     In: bits, one a byte. Every `interval` bits, and at the end, it publishes `bits`, `errors`,
-    `ber`, `slips` and `locked` on the port `ber`. With `stream_output`, three float outputs carry
+    `ber`, `slips` and `locked` on the port `report`. With `stream_output`, three float outputs carry
     BER, errors and bits at that interval; connect as many as you need, from the first.
     """
 
@@ -26,10 +26,11 @@ class ber_sink(Block):
         )
         self._tester = tester
         self._interval, self._since_report = interval, 0
+        self._kept = 0
         if stream_output:
             self.set_relative_rate(1, min(interval, 1 << 16))
         self.set_tag_propagation_policy(gr.TPP_DONT)
-        self.message_port_register_out(pmt.intern("ber"))
+        self.message_port_register_out(pmt.intern("report"))
         self.listen("reset", lambda message: self.reset(), raw=True)
 
     def counts(self) -> dict[str, float]:
@@ -42,11 +43,15 @@ class ber_sink(Block):
         with self._lock:
             self._tester.reset()
 
+    def start(self) -> bool:
+        self._kept = 0  # GNU Radio empties its buffers on a restart
+        return super().start()
+
     def forecast(self, wanted: int, inputs: int) -> list[int]:
-        return [1]
+        return [1 + self._kept if self.items_left() is None else 1]
 
     def process(self, inputs: list[np.ndarray], outputs: list[np.ndarray]) -> int:
-        bits, done, reports = inputs[0], 0, 0
+        bits, done, reports = inputs[0], self._kept, 0
         while done < len(bits) and not (outputs and reports == len(outputs[0])):
             piece = bits[done : done + self._interval - self._since_report]
             self._tester.feed(piece)
@@ -54,16 +59,14 @@ class ber_sink(Block):
             self._since_report = (self._since_report + len(piece)) % self._interval
             if not self._since_report:
                 counts = self.counts()
-                self.publish("ber", counts)
+                self.publish("report", counts)
                 for output, name in zip(outputs, ("ber", "errors", "bits"), strict=False):
                     output[reports] = counts[name]
                 reports += 1
-        self.consume_each(done)
-        return reports if outputs else 0
-
-    def stop(self) -> bool:
-        super().stop()
-        if self._finished:
+        # One counted bit stays in the buffer, or the stream's end would not wake this block.
+        self._kept = int(not self.has_ended(bits[:done]))
+        if not self._kept:
             self._tester.finish()
-        self.publish("ber", self.counts())
-        return True
+            self.publish("report", self.counts())
+        self.consume_each(done - self._kept)
+        return reports if outputs else 0

@@ -19,6 +19,7 @@ COMMANDS = {
     "tx": "transmit on a testbed",
     "rx": "receive on a testbed",
     "env": "read flight logs and weather as environments",
+    "grc": "open GNU Radio Companion with these blocks in it",
     "doctor": "check the installation",
 }
 EPILOG = """Examples:

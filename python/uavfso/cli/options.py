@@ -14,16 +14,16 @@ _MEANINGS = {
 }
 
 
-def add_link_arguments(parser: argparse.ArgumentParser, fading: bool = True) -> None:
+def add_link_arguments(parser: argparse.ArgumentParser, fading: str | None = "correlated") -> None:
     group = parser.add_argument_group("the link (parameters default to the scenario's nominal)")
     group.add_argument("--scenario", default="paper", help="paper, uav, led or a TOML file")
     if fading:
         group.add_argument(
-            "--fading", choices=FADING_MODES, default="correlated", help="default: %(default)s"
+            "--fading", choices=FADING_MODES, default=fading, help="default: %(default)s"
         )
     group.add_argument("--seed", type=int, help="default: a fresh one")
     group.add_argument(
-        "--sample-rate", type=float, default=1e6, metavar="HZ", help="default: %(default)g"
+        "--sample-rate", type=float, default=1e6, metavar="HZ", help="samples a second"
     )
     for name in PARAMETERS:
         spellings = dict.fromkeys((f"--{name.replace('_', '-')}", f"--{name}"))

@@ -189,5 +189,6 @@ class BerTester:
         openings = np.flatnonzero(ones[self._order :] - ones[: -self._order] == self._order)
         # From the sequence's own opening if that is in view, so that an early fade is counted.
         if openings.size:
-            return 0 if openings[0] == 0 else int(openings[-1])
+            is_delay = openings[0] > 0 or not np.ptp((fitted ^ wrong)[: openings[-1] or 1])
+            return int(openings[-1]) if is_delay else 0
         return agrees_from if agrees_from >= 2 * self._order else 0

@@ -96,7 +96,6 @@ class Channel:
                 if snr_db is None:
                     point = point.moved(None, point.snr_db + 2 * NEPER_DB * excess)
         self._point = point
-        self._parameters = self._parameters_at(point)
         self.reseed(seed)
 
     @property
@@ -123,7 +122,7 @@ class Channel:
             self._process = _kernels.CorrelatedFading(self.seed, self._restart_every)
         else:
             self._process = _kernels.BlockFading(self.seed, self._hold)
-        self._process.set_parameters(self._parameters)
+        self._is_set_up = False
         self._noise = _kernels.Noise(self.seed)
         self._player = self._trace and TracePlayer(self._trace, self.sample_rate)
         self._emitter = LowPass(IDLE_LEVEL)
@@ -131,10 +130,15 @@ class Channel:
 
     def update(self, environment: Changes = None, snr_db: float | None = None) -> None:
         """From the next sample on; the fading process goes on. Only `snr_db` moves the noise."""
-        point = self._point.moved(environment, snr_db)
-        self._parameters = self._parameters_at(point)
-        self._process.set_parameters(self._parameters)
-        self._point = point
+        self._point = self._point.moved(environment, snr_db)
+        self._is_set_up = False
+
+    def _fading_process(self) -> _kernels.CorrelatedFading | _kernels.BlockFading:
+        # Set up on use, so that a burst of updates costs no more than its last one.
+        if not self._is_set_up:
+            self._process.set_parameters(self._parameters_at(self._point))
+            self._is_set_up = True
+        return self._process
 
     def _parameters_at(self, point: OperatingPoint) -> _kernels.FadingParameters:
         if self.fading == "none":
@@ -156,7 +160,7 @@ class Channel:
         if self._player:
             self._player.fill(gains, self.mean_gain / self._trace_mean)
         else:
-            self._process.fill(gains)
+            self._fading_process().fill(gains)
 
     def __call__(
         self, samples: ArrayLike, out: np.ndarray | None = None, gains: np.ndarray | None = None
@@ -176,7 +180,9 @@ class Channel:
                 y[piece] = self._in_stages(x[piece], sigma, None if h is None else h[piece])
         else:
             real_in, real_out = x.view(np.float32), y.view(np.float32)
-            self._process.propagate(self._noise, sigma, real_in, x.itemsize // 4, real_out, h)
+            self._fading_process().propagate(
+                self._noise, sigma, real_in, x.itemsize // 4, real_out, h
+            )
         return out
 
     def _in_stages(self, x: np.ndarray, sigma: float, gains: np.ndarray | None) -> np.ndarray:

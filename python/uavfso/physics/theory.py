@@ -52,7 +52,7 @@ class GainDistribution:
 
     def _log_in_view(self, h: ArrayLike) -> np.ndarray:
         with np.errstate(divide="ignore"):
-            return np.log(np.maximum(h, 0.0))[..., None] - self._log_scale
+            return np.log(np.asarray(h, float).clip(0))[..., None] - self._log_scale
 
     def cdf(self, h: ArrayLike) -> Any:
         log_h = self._log_in_view(h)

@@ -15,7 +15,7 @@ using Binder = void (*)(py::module_&);
 std::vector<Binder>& binders();
 
 // Each file of this folder adds its own part of the module.
-#define UAVFSO_BINDINGS(m)                                             \
-    static void bind_file(py::module_&);                               \
-    static const bool registered = (binders().push_back(bind_file), true); \
+#define UAVFSO_BINDINGS(m)                                                                         \
+    static void bind_file(py::module_&);                                                           \
+    static const bool registered = (binders().push_back(bind_file), true);                         \
     static void bind_file(py::module_& m)

@@ -82,7 +82,9 @@ UAVFSO_BINDINGS(m)
         .def_readonly("scattered", &Malaga::scattered)
         .def("mean", &Malaga::mean)
         .def("distribution", &Malaga::distribution);
-    bind_source<MalagaSampler>(m, "MalagaSampler").def(py::init<const Malaga&, bool, uint64_t>());
+    bind_source<MalagaSampler>(m, "MalagaSampler")
+        .def(py::init<const Malaga&, bool, uint64_t>())
+        .def("reseeded", &MalagaSampler::reseeded);
 
     py::class_<Pointing>(m, "Pointing")
         .def_readwrite("sigma", &Pointing::sigma)
