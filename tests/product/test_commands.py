@@ -104,7 +104,8 @@ def test_ctrl_c_leaves_the_old_output(tmp_path):
     (tmp_path / "in").write_bytes(bytes(50_000_000))
     (tmp_path / "out").write_text("earlier")
     code = (
-        "import signal, sys, tempfile; from gnuradio.uavfso.cli import main; tempfile.tempdir = '.'\n"
+        "import signal, sys, tempfile; from gnuradio.uavfso.cli import main\n"
+        "tempfile.tempdir = '.'\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler); sys.exit(main())"
     )
     words = [sys.executable, "-c", code, "send", "in", "--out", "out", "--modem", "paper"]

@@ -13,8 +13,8 @@ class ber_sink(Block):
     """Locks to a PRBS at any delay and counts its errors, through fades too.
 
     In: bits, one a byte. Every `interval` bits, and at the end, it publishes `bits`, `errors`,
-    `ber`, `slips` and `locked` on the port `report`. With `stream_output`, three float outputs carry
-    BER, errors and bits at that interval; connect as many as you need, from the first.
+    `ber`, `slips` and `locked` on `report`. With `stream_output`, three float outputs carry BER,
+    errors and bits at that interval; connect as many as you need, from the first.
     """
 
     def __init__(self, order: int = 15, interval: int = 100_000, stream_output: bool = False):

@@ -94,7 +94,7 @@ class ModemEnd(SettableBlock):
             self._apply(update)
         blocks = min(available, len(output) // self._block_out)
         if blocks and self._changed:
-            state = {f"{self._end}_layers": list(self.layers)}
+            state: dict[str, Any] = {f"{self._end}_layers": list(self.layers)}
             state |= self._point.budget.environment.as_dict()
             self.add_item_tag(0, self.nitems_written(0), pmt.intern("config"), to_pmt(state))
             self._changed = False

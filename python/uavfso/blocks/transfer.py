@@ -68,7 +68,7 @@ class _Flowgraph(gr.top_block):
     def __init__(self, folder: Path, modem: Modem, link: dict[str, Any], **options: Any) -> None:
         super().__init__("uavfso_transfer")
         self.channel = channel(gain_output=modem.needs_gains, **link, **options)
-        self.link = link | {"snr_db": self.channel.link.snr_db}
+        self.link: dict[str, Any] = link | {"snr_db": self.channel.link.snr_db}
         self.encoder, self.decoder = ae_encoder(modem, **self.link), ae_decoder(modem, **self.link)
         self.sink = blocks.file_sink(1, str(folder / "received"))
         self.connect(

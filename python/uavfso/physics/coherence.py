@@ -29,7 +29,7 @@ def _stretch(autocorrelation: Callable[[int], float]) -> float:
     def log_decay(index: int) -> float:
         return math.log(-math.log(min(max(autocorrelation(index), 1e-9), 1 - 1e-9)))
 
-    after = bisect.bisect(range(_LAGS.size), 0, 1, _LAGS.size - 1, key=log_decay)
+    after = bisect.bisect(range(_LAGS.size), 0.0, 1, _LAGS.size - 1, key=log_decay)
     log_lags = np.log(_LAGS[after - 1 : after + 1])
     return math.exp(-np.interp(0, [log_decay(after - 1), log_decay(after)], log_lags))
 
