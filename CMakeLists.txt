@@ -39,7 +39,7 @@ find_package(pybind11 CONFIG REQUIRED)
 
 if(SKBUILD)
     set(PACKAGE_DIR gnuradio/uavfso)
-    set(GRC_DIR ${SKBUILD_DATA_DIR}/share/gnuradio/grc/blocks)
+    set(DATA_DIR ${SKBUILD_DATA_DIR}/share/gnuradio)
 else()
     execute_process(
         COMMAND ${Python_EXECUTABLE} ${PROJECT_SOURCE_DIR}/cmake/site_directory.py
@@ -47,7 +47,7 @@ else()
         OUTPUT_VARIABLE site_directory OUTPUT_STRIP_TRAILING_WHITESPACE)
     set(GR_PYTHON_DIR ${site_directory} CACHE STRING "Where the Python package goes")
     set(PACKAGE_DIR ${GR_PYTHON_DIR}/gnuradio/uavfso)
-    set(GRC_DIR share/gnuradio/grc/blocks)
+    set(DATA_DIR share/gnuradio)
     configure_file(apps/uavfso.in apps/uavfso @ONLY)
     install(PROGRAMS ${PROJECT_BINARY_DIR}/apps/uavfso DESTINATION ${CMAKE_INSTALL_BINDIR})
     install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -58,8 +58,8 @@ add_subdirectory(python/uavfso/bindings)
 
 install(DIRECTORY python/uavfso/ DESTINATION ${PACKAGE_DIR}
         PATTERN bindings EXCLUDE PATTERN __pycache__ EXCLUDE PATTERN "*.so" EXCLUDE)
-install(DIRECTORY grc/ DESTINATION ${GRC_DIR})
-install(DIRECTORY examples/ DESTINATION ${GRC_DIR}/../../examples/uavfso)
+install(DIRECTORY grc/ DESTINATION ${DATA_DIR}/grc/blocks)
+install(DIRECTORY examples/ DESTINATION ${DATA_DIR}/examples/uavfso)
 
 if(UAVFSO_SANITIZE)
     enable_testing()

@@ -21,7 +21,7 @@ lint: $(VENV)/.linted-with
 sanitize: $(VENV)/.toolchain
 	scripts/within $(VENV) cmake -S . -B $(VENV)/sanitized -DUAVFSO_SANITIZE=ON \
 		-DPython_EXECUTABLE=$(abspath $(BIN))/python
-	scripts/within $(VENV) cmake --build $(VENV)/sanitized --target kernel_tests --parallel 2
+	scripts/within $(VENV) cmake --build $(VENV)/sanitized --target kernel_tests --parallel 2 -- --quiet
 	$(VENV)/sanitized/tests/kernels/kernel_tests
 
 grc: setup

@@ -160,9 +160,13 @@ void Point(uint64_t seed, Span span, const Pointing& p, float* HWY_RESTRICT gain
         // A Rayleigh radius makes the gain a power of one uniform draw.
         alignas(64) uint32_t words[tile_size];
         Draw({ seed, Stream::pointing_x }, span, words);
+        alignas(64) float exponents[tile_size];
         const auto power = hn::Set(f, 2 * p.sigma[0] * p.sigma[0]);
         for (size_t i = 0; i < span.count; i += hn::Lanes(f))
-            multiply_by_exp(hn::Mul(power, log_uniform(words + i)), gains + i);
+            hn::Store(hn::Mul(power, log_uniform(words + i)), f, exponents + i);
+        // As one loop, the two long dependency chains would not overlap.
+        for (size_t i = 0; i < span.count; i += hn::Lanes(f))
+            multiply_by_exp(hn::Load(f, exponents + i), gains + i);
         return;
     }
     alignas(64) float xs[tile_size], ys[tile_size];
