@@ -5,14 +5,15 @@ import pytest
 from gnuradio.uavfso.cli import main
 from gnuradio.uavfso.lab import ber_sweep
 from gnuradio.uavfso.modems import load_modem
-from gnuradio.uavfso.reproduce import claims, curves, epochs, pictures, study, timing
+from gnuradio.uavfso.reproduce import curves, epochs, pictures, study, timing
 
 
 @pytest.fixture
 def tiny(monkeypatch):
     """The real pipeline with as little work as will go through it."""
-    for module in (study, curves, claims, epochs):
-        monkeypatch.setattr(module, "SNRS_DB", (0, 10))
+    for module in (study, curves):
+        monkeypatch.setattr(module, "SNRS_DB", (-10, 10))
+    monkeypatch.setattr(epochs, "_SNRS_DB", (0,))
     monkeypatch.setattr(study.Study, "environments", 2)
     monkeypatch.setattr(timing, "STREAM_BITS", 1000)
     monkeypatch.setattr(pictures, "_SNRS_DB", (-20, 30))
@@ -32,7 +33,8 @@ def reproduce(folder, *figures):
 def test_the_claims_follow_from_the_saved_points(tiny, tmp_path, capsys):
     points, timed, layers = reproduce(tmp_path, "6a", "6b", "8")
     ber = {(point["modem"], point["snr_db"]): point["ber"] for point in points}
-    saved = sum(1 - ber["paper", snr] / ber["paper-noenv", snr] for snr in (0, 10)) / 2
+    snrs = [snr for snr in (-10, 10) if ber["paper-noenv", snr]]
+    saved = 1 - sum(ber["paper", snr] / ber["paper-noenv", snr] for snr in snrs) / len(snrs)
     table = capsys.readouterr().out
     assert f"| 83.53% | {saved:.1%} |" in table and table == (tmp_path / "claims.md").read_text()
     assert all(point["seconds"] > 0 for point in timed) and len(timed) == len(study.SCHEMES)

@@ -42,23 +42,30 @@ def snr_axis(per_bit: bool) -> tuple[Abscissa, str]:
     return lambda result: result["snr_db"], "SNR per chip (dB)"
 
 
-def draw_curve(
+def draw_line(axes: Axes, curve: Sequence[Result], x_of: Abscissa, label: str, look: Style) -> None:
+    """BER alone, with a gap at any point that has no errors."""
+    curve = sorted(curve, key=x_of)
+    rates = [result["ber"] or math.nan for result in curve]
+    axes.plot([x_of(result) for result in curve], rates, label=_literal(label), **look)
+    axes.set(yscale="log", ylabel="Bit error rate")
+    axes.grid(True, alpha=0.3)
+
+
+def _draw_curve(
     axes: Axes, curve: Sequence[Result], x_of: Abscissa, label: str, look: Style
 ) -> None:
     """BER with its 95% interval. A point with no errors is a hollow triangle at its upper bound."""
-    curve = sorted((result for result in curve if math.isfinite(x_of(result))), key=x_of)
+    curve = [result for result in curve if math.isfinite(x_of(result))]
+    draw_line(axes, curve, x_of, label, look)
     x = np.array([x_of(result) for result in curve])
     ber, low, high = (
         np.array([result[key] for result in curve]) for key in ("ber", "ci_low", "ci_high")
     )
     seen = ber > 0
-    axes.plot(x, np.where(seen, ber, np.nan), label=_literal(label), **look)
     # A lower limit from one or two events is decades down, and would stretch the axis.
     lowest = np.maximum(low, ber / 30)
     axes.vlines(x[seen], lowest[seen], high[seen], color=look["color"], linewidth=0.8)
     axes.plot(x[~seen], high[~seen], "v", color=look["color"], fillstyle="none", markersize=5)
-    axes.set(yscale="log", ylabel="Bit error rate")
-    axes.grid(True, alpha=0.3)
 
 
 def sweep_figure(results: Sequence[Result], per_bit: bool = False) -> Figure:
@@ -80,7 +87,7 @@ def sweep_figure(results: Sequence[Result], per_bit: bool = False) -> Figure:
         axes.set_xscale("log" if parameter == "cn2" else "linear")
     theory_label = "theory"
     for index, (label, curve) in enumerate(_curves(results, in_legend).items()):
-        draw_curve(axes, curve, x_of, label, style(index))
+        _draw_curve(axes, curve, x_of, label, style(index))
         theory = sorted((x_of(each), each["theory_ber"]) for each in curve if each["theory_ber"])
         if theory:
             bottom = axes.get_ylim()[0]
@@ -101,7 +108,7 @@ def _mission_figure(results: Sequence[Result]) -> Figure:
     gain, ber, availability, *layers = figure.subplots(3 + layered, sharex=True)
     for index, (label, curve) in enumerate(_curves(results, []).items()):
         times = [result["time_s"] for result in curve]
-        draw_curve(ber, curve, lambda result: result["time_s"], label, style(index))
+        _draw_curve(ber, curve, lambda result: result["time_s"], label, style(index))
         availability.plot(times, [100 * each["availability"] for each in curve], **style(index))
         if layers and curve[0]["active_layers"]:
             layers[0].plot(times, [each["active_layers"] for each in curve], **style(index))

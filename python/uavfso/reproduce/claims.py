@@ -1,7 +1,9 @@
 """The paper's numerical claims beside the measurements of Figures 6 and 8, as Markdown."""
 
+import math
 from statistics import fmean
 
+from ..lab import Result
 from .study import PER_BIT_SNRS_DB, SCHEMES, SNRS_DB, TRAINING_SNR_DB, Study
 from .timing import STREAM_BITS, stream_seconds
 
@@ -11,17 +13,23 @@ def claims(study: Study) -> str:
 
 
 def _claim_rows(study: Study) -> list[list[str]]:
+    def pairs(name: str, reference: str) -> list[tuple[Result, Result]]:
+        """At higher SNRs these models make too few errors for a ratio to mean anything."""
+        both = zip(study.curves[name], study.curves[reference], strict=True)
+        return [pair for pair in both if pair[0]["snr_db"] <= TRAINING_SNR_DB]
+
     def reduction(name: str, reference: str) -> float:
-        pairs = zip(study.curves[name], study.curves[reference], strict=True)
-        return fmean(1 - ours["ber"] / theirs["ber"] for ours, theirs in pairs if theirs["ber"])
+        ratios = [a["ber"] / b["ber"] for a, b in pairs(name, reference) if b["ber"]]
+        return 1 - fmean(ratios or [math.nan])
 
     def layers_saved(name: str) -> str:
-        pairs = zip(study.curves[name], study.curves[f"{name}+dqn"], strict=True)
-        saved = fmean(full["active_layers"] - chosen["active_layers"] for full, chosen in pairs)
+        saved = fmean(
+            a["active_layers"] - b["active_layers"] for a, b in pairs(name, f"{name}+dqn")
+        )
         return f"{saved:.2f}, with the BER changed by {-reduction(f'{name}+dqn', name):+.0%}"
 
     return [
-        ["Claim", "Paper", f"Measured, mean from {SNRS_DB[0]} to {SNRS_DB[-1]} dB per chip"],
+        ["Claim", "Paper", f"Measured, mean from {SNRS_DB[0]} to {TRAINING_SNR_DB} dB per chip"],
         ["BER saved by the environment", "83.53%", f"{reduction('paper', 'paper-noenv'):.1%}"],
         ["Layers saved of 8, with the environment", "5.13", layers_saved("paper")],
         ["Layers saved of 8, without it", "4.39", layers_saved("paper-noenv")],
@@ -35,7 +43,7 @@ def _scheme_rows(study: Study) -> list[list[str]]:
     ]
     for name, label in SCHEMES.items():
         points = [study.at_training_snr(name), *study.at_equal_energy[name]]
-        rates = [f"{p['ber']:.1e}" if p["errors"] else f"< {p['ci_high']:.0e}" for p in points]
+        rates = [f"{p['ber']:.1e}" if p["errors"] else "no errors" for p in points]
         time = f"{1e3 * stream_seconds(study, name):,.1f} ms"
         rows.append([f"{label}: `{name}`", f"{points[0]['rate']:.2g}", *rates, time])
     return rows

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from ..lab import Result
-from ..lab.plots import draw_curve, snr_axis
+from ..lab.plots import draw_line, snr_axis
 from ..lab.theory import awgn_ook_ber, hard_hamming_ber
 from .study import SCHEMES, SNRS_DB, Study, scheme_style
 
@@ -19,7 +19,7 @@ def figure_6a(study: Study) -> tuple[Figure, list[Result]]:
         x_of, x_label = snr_axis(per_bit)
         for name, curve in study.curves.items():
             label = f"{SCHEMES[name]}, rate {curve[0]['rate']:.2g}"
-            draw_curve(axes, curve, x_of, label, scheme_style(name))
+            draw_line(axes, curve, x_of, label, scheme_style(name))
         axes.plot(snrs_db, chip_errors, "k:", label="OOK in AWGN, theory")
         axes.plot(
             snrs_db + per_bit * 10 * np.log10(7 / 4),
@@ -42,7 +42,7 @@ def figure_8(study: Study) -> tuple[Figure, list[Result]]:
     names = [name for name in SCHEMES if name.startswith("paper")]
     for name in names:
         curve = study.curves[name]
-        draw_curve(ber, curve, x_of, SCHEMES[name], scheme_style(name))
+        draw_line(ber, curve, x_of, SCHEMES[name], scheme_style(name))
         layers.plot(SNRS_DB, [result["active_layers"] for result in curve], **scheme_style(name))
     ber.set_xlabel(x_label)
     ber.legend(fontsize="small")

@@ -8,11 +8,12 @@ import dataclasses
 from matplotlib.figure import Figure
 
 from ..lab import Result
-from ..lab.plots import draw_curve, snr_axis, style
+from ..lab.plots import draw_line, snr_axis, style
 from ..training import load_recipe, modem_for, train
-from .study import SNRS_DB, Study
+from .study import Study
 
 _BASELINES = {"dense": "FCN-AE", "conv": "CNN-AE"}
+_SNRS_DB = (-10, -5, 0, 5, 10)
 _QUICK_STEPS_AN_EPOCH = 10
 _QUICK_EPOCHS_MERGED = 25
 
@@ -26,9 +27,9 @@ def figure_7(study: Study) -> tuple[Figure, list[Result]]:
     for axes, (body, label) in zip(panels, _BASELINES.items(), strict=True):
         for index, epochs in enumerate((50, 200) if study.quick else (50, 100, 150, 200)):
             curve = _train_and_measure(study, body, epochs)
-            draw_curve(axes, curve, x_of, f"{label}, {epochs} epochs", style(index))
+            draw_line(axes, curve, x_of, f"{label}, {epochs} epochs", style(index))
             results += curve
-        draw_curve(axes, transformer, x_of, "T-AE (env), 50 epochs", {**style(4), "color": "k"})
+        draw_line(axes, transformer, x_of, "T-AE (env), 50 epochs", {**style(4), "color": "k"})
         axes.set_xlabel(x_label)
         axes.label_outer()
         axes.legend(fontsize="small")
@@ -53,7 +54,5 @@ def _train_and_measure(study: Study, body: str, epochs: int) -> list[Result]:
         seed=study.seed,
     )
     # The model lives only in this process.
-    curve = dataclasses.replace(study, workers=1).sweep(
-        [modem_for(model, study.engine)], SNRS_DB[::2]
-    )
+    curve = dataclasses.replace(study, workers=1).sweep([modem_for(model, study.engine)], _SNRS_DB)
     return [{**each, "modem": body, "epochs": epochs, "steps_per_epoch": steps} for each in curve]
