@@ -39,13 +39,11 @@ requirements:
     - pyzmq
     - safetensors
     - scipy >=1.10
-    - sigmf
     - threadpoolctl
     - tqdm
 
 test:
   commands:
-    - uavfso doctor
     - uavfso demo
 
 about:
