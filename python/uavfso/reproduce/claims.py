@@ -3,8 +3,7 @@
 import math
 from statistics import fmean
 
-from ..lab import Result
-from .study import PER_BIT_SNRS_DB, SCHEMES, SNRS_DB, TRAINING_SNR_DB, Study
+from .study import PER_BIT_SNRS_DB, SCHEMES, TRAINING_SNR_DB, Study
 from .timing import STREAM_BITS, stream_seconds
 
 
@@ -13,23 +12,26 @@ def claims(study: Study) -> str:
 
 
 def _claim_rows(study: Study) -> list[list[str]]:
-    def pairs(name: str, reference: str) -> list[tuple[Result, Result]]:
-        """At higher SNRs these models make too few errors for a ratio to mean anything."""
-        both = zip(study.curves[name], study.curves[reference], strict=True)
-        return [pair for pair in both if pair[0]["snr_db"] <= TRAINING_SNR_DB]
-
     def reduction(name: str, reference: str) -> float:
-        ratios = [a["ber"] / b["ber"] for a, b in pairs(name, reference) if b["ber"]]
+        """Above the training SNR these models make too few errors for a ratio."""
+        ratios = [
+            ours["ber"] / theirs["ber"]
+            for ours, theirs in zip(study.curves[name], study.curves[reference], strict=True)
+            if theirs["ber"] and theirs["snr_db"] <= TRAINING_SNR_DB
+        ]
         return 1 - fmean(ratios or [math.nan])
 
     def layers_saved(name: str) -> str:
-        saved = fmean(
-            a["active_layers"] - b["active_layers"] for a, b in pairs(name, f"{name}+dqn")
+        full, chosen = (
+            fmean(result["active_layers"] for result in study.curves[variant])
+            for variant in (name, f"{name}+dqn")
         )
-        return f"{saved:.2f}, with the BER changed by {-reduction(f'{name}+dqn', name):+.0%}"
+        return (
+            f"{full - chosen:.2f}, with the BER changed by {-reduction(f'{name}+dqn', name):+.0%}"
+        )
 
     return [
-        ["Claim", "Paper", f"Measured, mean from {SNRS_DB[0]} to {TRAINING_SNR_DB} dB per chip"],
+        ["Claim", "Paper", "Measured"],
         ["BER saved by the environment", "83.53%", f"{reduction('paper', 'paper-noenv'):.1%}"],
         ["Layers saved of 8, with the environment", "5.13", layers_saved("paper")],
         ["Layers saved of 8, without it", "4.39", layers_saved("paper-noenv")],

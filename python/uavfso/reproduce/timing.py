@@ -42,7 +42,7 @@ def figure_6b(study: Study) -> tuple[Figure, list[Result]]:
         xscale="log",
         xlabel=f"Time for {STREAM_BITS:,} bits on one core (s)",
         ylabel=f"Bit error rate at {TRAINING_SNR_DB} dB per chip",
-        ylim=(0, None),
+        yscale="log",
         title=f"Figure 6b: speed, with the {study.engine} engine",
     )
     axes.grid(True, alpha=0.3)
