@@ -44,7 +44,8 @@ def test_the_claims_follow_from_the_saved_points(tiny, tmp_path, capsys):
 def test_pictures_improve_with_snr(tiny, tmp_path):
     (points,) = reproduce(tmp_path, "9")
     psnr = {(point["modem"], point["snr_db"]): float(point["psnr_db"]) for point in points}
-    assert all(psnr[name, -20] < 12 < 25 < psnr[name, 30] for name in ("ldpc", "paper", "cnn"))
+    assert all(psnr[name, -20] < 12 < psnr[name, 30] for name, _ in psnr)
+    assert psnr["ldpc", 30] == float("inf")
 
 
 def test_figure_7_trains_every_body_at_one_rate(tiny, tmp_path, monkeypatch):

@@ -1,6 +1,7 @@
 """The paper's numerical claims beside the measurements of Figures 6 and 8, as Markdown."""
 
 import math
+from fractions import Fraction
 from statistics import fmean
 
 from .study import PER_BIT_SNRS_DB, SCHEMES, TRAINING_SNR_DB, Study
@@ -47,7 +48,7 @@ def _scheme_rows(study: Study) -> list[list[str]]:
         points = [study.at_training_snr(name), *study.at_equal_energy[name]]
         rates = [f"{p['ber']:.1e}" if p["errors"] else "no errors" for p in points]
         time = f"{1e3 * stream_seconds(study, name):,.1f} ms"
-        rows.append([f"{label}: `{name}`", f"{points[0]['rate']:.2g}", *rates, time])
+        rows.append([label, str(Fraction(points[0]["rate"]).limit_denominator()), *rates, time])
     return rows
 
 

@@ -9,6 +9,8 @@ from ..lab.experiment import BITS_AN_ENVIRONMENT, Experiment, Scheme
 from ..lab.plots import Style, style
 from ..lab.simulation import SimulatedLink
 from ..modems import ModemSpec
+from ..modems.classical import OnOffModem
+from ..modems.classical.codes import Repetition
 from ..physics.scenario import load_scenario
 
 SCHEMES = {
@@ -24,10 +26,14 @@ SCHEMES = {
     "paper": "T-AE (env, no Q)",
     "paper+dqn": "AEAT-AE (env, Q)",
     "repetition": "Repetition",
+    "repetition-32": "Repetition",
     "viterbi": "Viterbi, K = 7",
     "default+dqn": "Our default, with Q",
 }
-"""The paper's schemes under its own names, then three that it leaves out."""
+"""The paper's schemes under its own names, then four that it leaves out."""
+# What a code with the paper's rate gains from that rate alone.
+_CONTROL = OnOffModem("repetition-32", Repetition(32))
+_MODEMS: dict[str, ModemSpec] = {**{name: name for name in SCHEMES}, _CONTROL.name: _CONTROL}
 SNRS_DB = tuple(range(-10, 31, 5))
 TRAINING_SNR_DB = 10
 PER_BIT_SNRS_DB = (10, 25)
@@ -66,16 +72,16 @@ class Study:
         )
 
     def nominal_link(self, name: str, snr_db: float) -> SimulatedLink:
-        paper, scheme = load_scenario("paper"), Scheme.of(name, self.engine)
+        paper, scheme = load_scenario("paper"), Scheme.of(_MODEMS[name], self.engine)
         return SimulatedLink(Experiment(scheme, paper, paper.nominal, snr_db, self.seed, "iid"))
 
     @functools.cached_property
     def curves(self) -> dict[str, list[Result]]:
-        return _by_modem(self.sweep(SCHEMES, SNRS_DB))
+        return _by_modem(self.sweep(_MODEMS.values(), SNRS_DB))
 
     @functools.cached_property
     def at_equal_energy(self) -> dict[str, list[Result]]:
-        return _by_modem(self.sweep(SCHEMES, PER_BIT_SNRS_DB, per_bit=True))
+        return _by_modem(self.sweep(_MODEMS.values(), PER_BIT_SNRS_DB, per_bit=True))
 
     def at_training_snr(self, name: str) -> Result:
         return self.curves[name][SNRS_DB.index(TRAINING_SNR_DB)]
