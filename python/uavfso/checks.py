@@ -46,4 +46,4 @@ def seed_or_fresh(seed: object) -> int:
 
 def snr_db(value: object) -> float:
     """An SNR in dB; infinity means no noise."""
-    return math.inf if value == math.inf else number("snr_db", value, -300, 300, "dB (or inf)")
+    return math.inf if value == math.inf else number("snr_db", value, -1e12, 1e12, "dB (or inf)")
