@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ..modems.base import Floats
 from ..modems.learned.autoencoder import Autoencoder
+from ..modems.learned.engine import attach_engine
 from ..modems.learned.features import environment_features
 from ..modems.learned.policy import Action, layer_count
 from ..physics.environment import Environment
@@ -26,7 +27,9 @@ _TOKENS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
 _CLOSE_TO_FULL_DEPTH = 1.15
 """The controller promises 1.25; the rest is room for sampling error and for unseen links."""
 _ERRORS_TO_COMPARE = 200
-_ERRORS_TO_STOP = 5000
+_ERRORS_TO_STOP = 2000
+_DEEP_FADE_SHARE = 0.25
+"""Of the bits: fades that are drawn deep on purpose give errors enough."""
 _RAREST_FADE = 1e-7
 
 
@@ -46,6 +49,8 @@ class Grader:
         self.network, self.rng = network, rng
         self.device = next(network.parameters()).device
         self._generator = torch.Generator(self.device).manual_seed(int(rng.integers(2**63)))
+        if self.device.type == "cpu":
+            attach_engine(network, "auto")
         a = network.architecture
         tokens = a.block_bits // a.bits_per_token
         self._blocks_at_once = max(_TOKENS_AT_ONCE[self.device.type] // tokens, 1)
@@ -70,25 +75,34 @@ class Grader:
             _, squared = self._run(group, gains, actions)
             yield from -(squared.mean(-1).T + cost)
 
-    def risks(self, link: Link, actions: Sequence[Action], bits: int) -> Doubles:
-        """0 for a mask as good as the last, which is full depth; else a bound on its BER."""
+    def risks(self, link: Link, actions: Sequence[Action], bits: int) -> tuple[Doubles, Doubles]:
+        """Each mask's risk and its error count.
+
+        The risk is 0 for a mask as good as the last, which is full depth; else a bound on its BER.
+        """
         block_bits = self.network.architecture.block_bits
+        if link.fading == "block":
+            bits = math.ceil(bits * _DEEP_FADE_SHARE)
         blocks = min(self._blocks_at_once, math.ceil(bits / block_bits))
-        counts, weighted, squared = np.zeros((3, len(actions)))
-        sent = 0
-        while sent < bits and (counts[-1] < _ERRORS_TO_STOP or link.fading == "block"):
+        counts, weighted, squared, sent, full_counts, full_weighted = np.zeros((6, len(actions)))
+        running = np.arange(len(actions))
+        while len(running) > 1 and sent[-1] < bits:
             gains, weights = self._fades(link, blocks)
-            errors, block_squared = self._run([link], gains[None], actions)
-            counts += errors.sum((1, 2))
-            weighted += errors[:, 0] @ weights
-            squared += block_squared.sum((1, 2))
-            sent += blocks * block_bits
-        close = (weighted <= _CLOSE_TO_FULL_DEPTH * weighted[-1]) & (
-            counts[-1] >= _ERRORS_TO_COMPARE
-        )
+            errors, block_squared = self._run([link], gains[None], [actions[i] for i in running])
+            counts[running] += errors.sum((1, 2))
+            weighted[running] += errors[:, 0] @ weights
+            squared[running] += block_squared.sum((1, 2))
+            sent[running] += blocks * block_bits
+            full_counts[running], full_weighted[running] = counts[-1], weighted[-1]
+            if link.fading != "block":
+                settled = (counts > _ERRORS_TO_STOP) | (
+                    counts > 3 * counts[-1] + _ERRORS_TO_COMPARE
+                )
+                running = np.array([*np.flatnonzero(~settled[:-1] & (sent == sent[-1])[:-1]), -1])
+        close = weighted <= _CLOSE_TO_FULL_DEPTH * full_weighted
         same_output = squared == squared[-1]
-        bound = (weighted * (1 + 4 / np.sqrt(counts + 1)) + 3) / sent
-        return np.where(close | same_output, 0, bound)
+        bound = (weighted * (1 + 4 / np.sqrt(counts + 1)) + 3) / sent.clip(1)
+        return np.where(close & (full_counts >= _ERRORS_TO_COMPARE) | same_output, 0, bound), counts
 
     def _fades(self, link: Link, blocks: int) -> tuple[Floats, Doubles]:
         """Gains, and each block's weight. Slow fades are drawn deep on purpose, as they set BER."""
@@ -101,7 +115,7 @@ class Grader:
         gains = np.broadcast_to(np.asarray(levels, np.float32)[:, None], shape)
         return gains, -math.log(_RAREST_FADE) * rarity
 
-    @torch.no_grad()
+    @torch.inference_mode()
     def _run(
         self, links: Sequence[Link], gains: Floats, actions: Sequence[Action]
     ) -> tuple[Doubles, Doubles]:

@@ -35,8 +35,10 @@ class Links:
         if self.front_end is None:
             return self.gains * chips + self.noise_sigma * self.noise
         # A link's blocks follow each other, so that a slow emitter smears one into the next.
-        signals = (x.flatten(-2) for x in (chips, self.gains, self.noise))
-        received = self.front_end.transmit(*signals, self.noise_sigma[..., 0], self.chip_rate)
+        drive, gains, noise = (x.flatten(-2) for x in (chips, self.gains, self.noise))
+        received = self.front_end.transmit(
+            drive, gains, noise, self.noise_sigma[..., 0], self.chip_rate
+        )
         return received.reshape(chips.shape)
 
 

@@ -1,6 +1,6 @@
 """The second stage: a DQN that ranks layer masks, and the guard that says which are safe."""
 
-import itertools
+import dataclasses
 from collections.abc import Sequence
 
 import numpy as np
@@ -17,9 +17,8 @@ from .grading import Doubles, Grader, Link
 from .links import input_level
 from .recipe import PolicyRecipe
 
-_GUARDED_ACTIONS = 32
-_GUARD_LEVELS = 7
-_GUARD_LINKS_PER_SCENARIO = 3
+_GUARD_LEVELS = 5
+_GUARD_LINKS_PER_SCENARIO = 2
 _WORST_REWARD = -8.0
 """In layers. How much worse than that a mask is does not matter, and would swamp the loss."""
 
@@ -42,14 +41,35 @@ def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress
     scaled = torch.tensor(gain_over_full_depth, dtype=torch.float32).clamp(_WORST_REWARD, 16)
     train_dqn(policy, states_of(links), scaled, recipe.episodes, seed, progress)
 
-    guarded = _worth_guarding(policy.actions, rewards)
+    guarded = _worth_guarding(policy.actions, rewards, recipe.guarded_masks)
     actions = [policy.actions[index] for index in guarded]
-    cells = itertools.product(enumerate(levels.values()), enumerate(policy.coverage.snrs_db))
-    for (row, samples), (column, snr_db) in tqdm(list(cells), "guard", disable=not progress):
-        trials = _trials(samples, snr_db, can_be_blind=not network.architecture.raw_input)
-        risk = np.max([grader.risks(link, actions, recipe.guard_bits) for link in trials], axis=0)
-        policy.risk[row, column, guarded] = torch.from_numpy(risk).float()
+    trials = [
+        (row, link)
+        for row, samples in enumerate(levels.values())
+        for link in _trials(samples, recipe.guard_fading, not network.architecture.raw_input)
+    ]
+    policy.risk[..., guarded] = 0
+    for row, link in tqdm(trials, "guard", unit="link", disable=not progress):
+        risks = _risk_curves(grader, link, policy.coverage.snrs_db, actions, recipe.guard_bits)
+        policy.risk[row][:, guarded] = policy.risk[row][:, guarded].maximum(
+            torch.tensor(risks).float()
+        )
     return policy
+
+
+def _risk_curves(
+    grader: Grader, link: Link, snrs_db: Sequence[float], actions: Sequence[Action], bits: int
+) -> Doubles:
+    """[SNR, action]. A mask that made no error is taken to make none at a higher SNR either."""
+    curves, latest = [], np.zeros(len(actions))
+    erring = np.arange(len(actions))
+    for snr_db in snrs_db:
+        if len(erring) > 1:
+            trial = dataclasses.replace(link, snr_db=snr_db)
+            latest[erring], counts = grader.risks(trial, [actions[i] for i in erring], bits)
+            erring = np.append(erring[:-1][counts[:-1] > 0], erring[-1])
+        curves.append(latest.copy())
+    return np.stack(curves)
 
 
 def states_of(links: Sequence[Link]) -> torch.Tensor:
@@ -84,20 +104,20 @@ def _guard_links(
     return {level: [by_level[level]] for level in nearest}
 
 
-def _trials(samples: list[Link], snr_db: float, can_be_blind: bool) -> list[Link]:
+def _trials(samples: list[Link], fadings: Sequence[str], can_be_blind: bool) -> list[Link]:
     """The controller knows neither the fading mode nor what the decoder was told."""
-    modes = [(link, fading) for link in samples for fading in ("iid", "block")]
-    modes += [(link, "none") for link in samples[:2]]
+    modes = [(link, fading) for link in samples for fading in fadings if fading != "none"]
+    modes += [(link, "none") for link in samples[:2] if "none" in fadings]
     return [
-        Link(link.scenario, link.environment, snr_db, fading, can_be_blind and i % 3 == 1)
+        dataclasses.replace(link, fading=fading, blind=can_be_blind and i % 3 == 1)
         for i, (link, fading) in enumerate(modes)
     ]
 
 
-def _worth_guarding(actions: Sequence[Action], rewards: Doubles) -> list[int]:
+def _worth_guarding(actions: Sequence[Action], rewards: Doubles, count: int) -> list[int]:
     """The best mask of each size and those that often rank high. The rest are never chosen."""
     counts = np.array([layer_count(action) for action in actions])
     merit = (1 / (1 + (-rewards).argsort(1).argsort(1))).mean(0)
-    for count in set(counts):
-        merit[np.where(counts == count, rewards.mean(0), -np.inf).argmax()] = np.inf
-    return sorted((-merit).argsort()[:_GUARDED_ACTIONS].tolist())
+    for size in set(counts):
+        merit[np.where(counts == size, rewards.mean(0), -np.inf).argmax()] = np.inf
+    return sorted((-merit).argsort()[: max(count, len(set(counts)))].tolist())

@@ -20,6 +20,7 @@ from ..physics.scenario import load_scenario
 
 MAX_RECIPE_BYTES = 1 << 16
 MAX_BATCH_CHIPS = 1 << 21
+_GUARD_FADING = ("iid", "block", "none")
 
 
 @dataclass(frozen=True)
@@ -70,12 +71,18 @@ class PolicyRecipe:
     link_bits: int = 4096
     """Rewards are measured once, with `link_bits` on each of `links` random links."""
     episodes: int = 600
-    guard_bits: int = 400_000
+    guard_fading: tuple[str, ...] = _GUARD_FADING
+    """The modes in which the guard is measured. `block` stands for every slow fade."""
+    guarded_masks: int = 32
+    """How many masks the guard measures. The controller keeps to those."""
+    guard_bits: int = 320_000
     """Bits behind each of the guard's figures. It can vouch for a BER of 3 / guard_bits."""
 
     def __post_init__(self) -> None:
         for scenario in _listed("scenarios", self.scenarios):
             load_scenario(scenario)
+        for mode in _listed("guard_fading", self.guard_fading):
+            checks.choice("guard_fading", mode, _GUARD_FADING)
         _check_range("snr_db", self.snr_db, -100, 200)
         finest = max((self.snr_db[1] - self.snr_db[0]) / 60, 0.1)
         checks.number("snr_step_db", self.snr_step_db, finest, 100)
@@ -85,6 +92,7 @@ class PolicyRecipe:
             "links": (2, 1 << 16),
             "link_bits": (1, 1 << 16),
             "episodes": (1, 10**6),
+            "guarded_masks": (1, 1024),
             "guard_bits": (1, 10**10),
         }
         check_integers(self, limits)

@@ -33,6 +33,8 @@ class Engine:
         self._folded: tuple[list[float], dict[int, LayerWeights]] = ([], {})
 
     def __call__(self, x: Tensor, environment: Tensor, active: Sequence[int]) -> Tensor:
+        if environment.ndim > 1:
+            return torch.stack([self(*each, active) for each in zip(x, environment, strict=True)])
         known, weights = self._folded
         if known != environment.tolist():
             _, weights = self._folded = environment.tolist(), {}
