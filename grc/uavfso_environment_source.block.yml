@@ -126,11 +126,11 @@ templates:
         decimal=${decimal},
     )
   callbacks:
-  - set_environment(dict(distance_m=${distance_m}))
-  - set_environment(dict(visibility_m=${visibility_m}))
-  - set_environment(dict(cn2=${cn2}))
-  - set_environment(dict(sigma_s_m=${sigma_s_m}))
-  - set_environment(dict(sigma_a_rad=${sigma_a_rad}))
+  - set_distance_m(${distance_m})
+  - set_visibility_m(${visibility_m})
+  - set_cn2(${cn2})
+  - set_sigma_s_m(${sigma_s_m})
+  - set_sigma_a_rad(${sigma_a_rad})
 
 documentation: |-
   Publishes the link's environment. Connect env to the channel and the DQN Controller.

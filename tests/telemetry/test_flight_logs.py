@@ -198,3 +198,4 @@ def test_real_logs(shared_data, name, boot_window_s, tilt_mrad, range_m):
     assert np.nanmax(mission.rows()["ground_range_m"]) == pytest.approx(range_m, rel=0.005)
     if name.endswith(".ulg"):
         assert mission.duration_s == pytest.approx(6.5, abs=0.05)
+        assert 1e3 * np.nanmedian(mission.rows()["tilt_rad"]) == pytest.approx(tilt_mrad, rel=0.02)

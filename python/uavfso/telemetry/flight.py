@@ -10,6 +10,7 @@ from .series import Series
 
 FIX_3D = 3  # the lowest GPS status that includes an altitude, in every format
 _MIN_TILT_SAMPLES = 3
+_WHOLE_WINDOW_S = 0.65
 _STRAY_S = 60.0
 _CUT = "; the log was cut short in the middle of a record"
 _EARTH_RADIUS_M = 6378137.0  # WGS 84
@@ -52,6 +53,11 @@ class Flight:
     attitudes: list[Attitude] = field(default_factory=list)
     clock_utc: float | None = None
     cut: bool = False
+    first_window_s: float = 0.0
+
+    def window(self, times_s: np.ndarray) -> np.ndarray:
+        """Which one-second window of tilt each time is in."""
+        return np.floor(times_s - self.first_window_s)
 
 
 @dataclass(frozen=True)
@@ -100,7 +106,7 @@ class FlightModel:
         fixes, attitudes = _usable(flight.fixes), _usable(flight.attitudes)
         if not len(fixes) and not len(attitudes):
             raise ValueError(f"{name} holds no attitude and no 3D GPS fix{_CUT * flight.cut}")
-        seconds, firsts = np.unique(np.floor(attitudes[:, 0]), return_index=True)
+        seconds, firsts = np.unique(flight.window(attitudes[:, 0]), return_index=True)
         times = np.unique(np.r_[fixes[:, 0], attitudes[firsts, 0], attitudes[-1:, 0]])
         notes = [f"read {times[-1] - times[0]:.1f} s{_CUT}"] if flight.cut else []
         columns = {}
@@ -113,7 +119,9 @@ class FlightModel:
             notes.append("no 3D GPS fix, so distance and pointing jitter are unknown")
         if len(attitudes):
             tilts = dict(zip(seconds, map(tilt, np.split(attitudes, firsts[1:])), strict=True))
-            tilt_rad = np.array([tilts.get(second, np.nan) for second in np.floor(times)])
+            if len(seconds) > 1 and attitudes[-1, 0] - attitudes[firsts[-1], 0] < _WHOLE_WINDOW_S:
+                del tilts[seconds[-1]]  # a short window would understate the motion
+            tilt_rad = np.array([tilts.get(each, np.nan) for each in flight.window(times)])
             columns |= self.jitter(tilt_rad, columns.get("distance_m", np.array(np.nan)))
         else:
             notes.append("no attitude, so jitter is unknown")

@@ -71,6 +71,7 @@ def read_ulog(path: Path) -> Flight:
         topics = {topic.name: topic.data for topic in log.data_list if topic.multi_id == 0}
         if attitude := topics.get("vehicle_attitude"):
             flight.attitudes = _ulog_attitudes(attitude)
+            flight.first_window_s = flight.attitudes[0].time_s
         if gps := topics.get(gps_topics[0]) or topics.get(gps_topics[1]):
             flight.fixes, flight.clock_utc = _ulog_fixes(gps)
     return flight
