@@ -76,6 +76,7 @@ def to_table(results: Sequence[Result]) -> str:
         row |= {name: f"{result['environment'][name]:.4g}" for name in varied}
         row |= {
             "SNR dB": f"{result['snr_db']:.1f}",
+            "per bit": f"{result['snr_per_bit_db']:.1f}",
             "bits": f"{result['bits']:,}",
             "errors": f"{result['errors']:,}",
             "BER": _rate(result["ber"], result["ci_high"]),
