@@ -204,7 +204,7 @@ def policy(also: list[str]) -> Iterator[Job]:
 
 def _regret(name: str) -> str:
     model, recipe = read_model(name), load_recipe(name).policy
-    recipe = dataclasses.replace(recipe, links=200 if name in CODED else 60)
+    recipe = dataclasses.replace(recipe, links=200 if name in CODED else 50, link_bits=4096)
     grader = Grader(model.network, np.random.default_rng(SEED))
     links = grader.draw_links(recipe)
     rewards = np.stack(list(grader.rewards(links, model.policy.actions, recipe)))

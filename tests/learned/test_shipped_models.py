@@ -48,7 +48,7 @@ def test_a_clean_channel_returns_the_bits_within_the_power_limit(name, noise_sig
     bits[0], bits[1] = 0, 1
     chips = modem.encode(bits, knowledge)
     assert chips.min() >= 0 and chips.max() <= 1
-    assert chips.mean() == pytest.approx(0.5, abs=0.02)
+    assert 0.4 < chips.mean() < 0.52
     llrs = modem.decode(1e-4 * chips, knowledge, np.full_like(chips, 1e-4))
     assert np.array_equal(llrs > 0, bits)
 

@@ -57,7 +57,9 @@ class Autoencoder(nn.Module):
         if self.architecture.binary:
             # Straight-through: on or off going forward, the sigmoid's slope going back.
             return (logits > 0).to(chips.dtype) + (chips - chips.detach())
-        return _half_power(chips)
+        chips = _dim_to_half(chips)
+        # A raw-input decoder that is told nothing takes its gain from a mean of exactly 0.5.
+        return 1 - _dim_to_half(1 - chips) if self.architecture.raw_input else chips
 
     def receive(
         self,
@@ -81,8 +83,6 @@ class Autoencoder(nn.Module):
         return (terms * seen.basis if self.code else terms).sum(-3).mT
 
 
-def _half_power(chips: Tensor) -> Tensor:
-    """Shrink each block toward 0 or 1 to a mean of 0.5, which also tells a receiver its gain."""
-    mean = chips.mean(-1, keepdim=True)
-    dimmed = chips * (0.5 / mean.clamp(min=0.5))
-    return 1 - (1 - dimmed) * (0.5 / (1 - mean).clamp(min=0.5))
+def _dim_to_half(chips: Tensor) -> Tensor:
+    """Scale down each block whose mean is over 0.5."""
+    return chips * (0.5 / chips.mean(-1, keepdim=True).clamp(min=0.5))
