@@ -7,7 +7,7 @@ from typing import Any
 
 REQUIREMENTS = [
     "loky",
-    "matplotlib",
+    "matplotlib>=3.7",
     "pandas>=2",
     "pillow",
     "pyzmq",

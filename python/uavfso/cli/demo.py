@@ -16,9 +16,9 @@ from .send import print_report
 if TYPE_CHECKING:
     from ..blocks.transfer import Transfer
 
-_CLEAR_M, _FOG_M = 10_000.0, 2_700.0
+_CLEAR_M, _FOG_M = 10_000.0, 2_400.0
 _OOK_BONUS_DB = 10 * np.log10(2)  # a rate-1/2 code spends two chips' energy on each bit
-_CLEAR_SNR_DB = 20.0
+_CLEAR_SNR_DB = 26.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,7 +50,7 @@ def _save_figure(path: str, sent: np.ndarray, results: dict[str, "Transfer"]) ->
     snr.plot(times, [each.snr_db for each in learned], ".-")
     layers.step(times, [each.active_layers for each in learned], where="mid")
     layers.yaxis.get_major_locator().set_params(integer=True)
-    ber.legend(fontsize="small")
+    ber.legend(fontsize="small", loc="upper left")
     labels = "SNR per chip (dB)", "BER (blank: no error)", "Active layers"
     for axes, label in zip((snr, ber, layers), labels, strict=True):
         axes.set(xlabel="Time (s)", ylabel=label)

@@ -39,6 +39,13 @@ _PROBES = {
         "print('on', uavfso._kernels.simd_targets()[0])",
         f"they do not match this GNU Radio; {_REBUILD}",
     ),
+    "QT displays": (
+        "import importlib.util, os; os.environ['QT_QPA_PLATFORM'] = 'offscreen'\n"
+        "if not importlib.util.find_spec('gnuradio.qtgui'): print('not installed'); exit()\n"
+        "from PyQt5 import Qt; from gnuradio import qtgui; app = Qt.QApplication([])\n"
+        "qtgui.time_sink_f(8, 1, '', 1, None); print('Qt', Qt.QT_VERSION_STR)",
+        "Qwt may be built for another Qt; on conda-forge, install 'qwt=6.3.0=*_0'",
+    ),
     "torch and the default model": (
         "import torch; from gnuradio import uavfso; uavfso.load_modem('default', 'eager')\n"
         "print(torch.__version__)",
