@@ -122,7 +122,7 @@ def coding(also: list[str]) -> Iterator[Job]:
     for name in CODED:
         yield f"{name}, told nothing: BER 1e-3", Trial(name, blind=True).threshold
         yield f"{name}, no fading: BER 1e-3", Trial(name, fading="none").threshold
-    for name in ("conv9", "viterbi", "ldpc"):
+    for name in ("conv9", "viterbi", "ldpc", "repetition"):
         for csi in (False, True):
             yield f"{name}, csi={csi}: BER 1e-3", Trial(name, csi=csi).threshold
     yield "conv9, no fading: BER 1e-3", Trial("conv9", fading="none").threshold

@@ -7,14 +7,13 @@ from collections.abc import Callable
 import numpy as np
 import onnxruntime
 import torch
-from harness import Row, best_rate, one_core, report
-from torch import nn
-
 from gnuradio import blocks, gr, uavfso
 from gnuradio.uavfso.modems import Knowledge, load_modem
 from gnuradio.uavfso.modems.learned.controller import Controller
 from gnuradio.uavfso.modems.learned.features import environment_features
 from gnuradio.uavfso.physics.scenario import load_scenario
+from harness import Row, best_rate, one_core, report
+from torch import nn
 
 PAPER = load_scenario("paper")
 TOKENS, WIDTH, BITS_PER_TOKEN = 16, 32, 4

@@ -34,17 +34,11 @@ class Bcjr
 {
 public:
     explicit Bcjr(const Trellis& code)
-        : code_(code),
-          outputs_(code.taps.size()),
-          steps_(code.positions.size() / outputs_),
-          states_(std::size_t{ 1 } << code.memory),
-          lanes_(hn::Lanes(D())),
-          lane_bits_(zeros(outputs_ * lanes_)),
-          one_(zeros(steps_ * outputs_ + lanes_)),
-          zero_(zeros(steps_ * outputs_ + lanes_)),
-          odds_(zeros(steps_ + lanes_)),
-          alpha_(zeros((steps_ / 2 + 3) * states_)),
-          beta_(zeros((steps_ / 2 + 3) * states_))
+        : code_(code), outputs_(code.taps.size()), steps_(code.positions.size() / outputs_),
+          states_(std::size_t{ 1 } << code.memory), lanes_(hn::Lanes(D())),
+          lane_bits_(zeros(outputs_ * lanes_)), one_(zeros(steps_ * outputs_ + lanes_)),
+          zero_(zeros(steps_ * outputs_ + lanes_)), odds_(zeros(steps_ + lanes_)),
+          alpha_(zeros((steps_ / 2 + 3) * states_)), beta_(zeros((steps_ / 2 + 3) * states_))
     {
         // The code is linear: a state's outputs are its vector's XOR its lane's.
         for (std::size_t j = 0; j < half(); j += lanes_)
@@ -175,7 +169,8 @@ private:
         V total = hn::Zero(d);
         for (std::size_t j = 0; j < count; j += lanes, ++patterns) {
             const V straight = hn::Mul(gain, hn::Load(d, weights + *patterns * lanes));
-            const V crossed = hn::Mul(gain, hn::Load(d, weights + (*patterns ^ complement) * lanes));
+            const V crossed =
+                hn::Mul(gain, hn::Load(d, weights + (*patterns ^ complement) * lanes));
             V a, b;
             if constexpr (kForward) {
                 a = hn::Load(d, from + j);
@@ -261,11 +256,11 @@ HWY_EXPORT(decode_blocks);
 void decode_trellis(const Trellis& code, const float* chips, std::size_t blocks, float* bits)
 {
     const std::size_t outputs = code.taps.size(), count = code.positions.size();
-    const bool consistent =
-        code.memory >= 2 && code.memory <= kMaxTrellisMemory && outputs >= 2 &&
-        outputs <= kMaxPolynomials && count % outputs == 0 && code.flips.size() == count &&
-        count / outputs > static_cast<std::size_t>(code.memory) &&
-        *std::max_element(code.positions.begin(), code.positions.end()) < count;
+    const bool consistent = code.memory >= 2 && code.memory <= kMaxTrellisMemory && outputs >= 2 &&
+                            outputs <= kMaxPolynomials && count % outputs == 0 &&
+                            code.flips.size() == count &&
+                            count / outputs > static_cast<std::size_t>(code.memory) &&
+                            *std::max_element(code.positions.begin(), code.positions.end()) < count;
     if (!consistent)
         throw std::invalid_argument("the trellis's memory, taps and positions do not agree");
     HWY_DYNAMIC_DISPATCH(decode_blocks)(code, chips, blocks, bits);
