@@ -44,6 +44,8 @@ PIP_INSTALL = scripts/within $(VENV) python -m pip install --quiet \
 
 $(VENV)/.installed: $(VENV)/.toolchain $(SOURCES)
 	$(PIP_INSTALL) .
+	@echo "Compiling the models' layer, unless it is cached. They run without it, more slowly."
+	-$(BIN)/python -c "from gnuradio.uavfso import load_modem as load; load('default', 'compiled')"
 	touch $@
 
 $(VENV)/.tested-with: EXTRA = test

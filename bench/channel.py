@@ -41,6 +41,10 @@ def numpy_channel(scenario: str, x: np.ndarray) -> np.ndarray:
 
 
 def flowgraph_rate(make: Callable[[], Any], size: int, count: int, updates: bool = False) -> float:
+    # Each is new, anywhere in the scenario's ranges. Making them is the sender's cost.
+    draws = (uavfso.load_scenario("uav").draw_environment(RNG) for _ in range(20_000 * updates))
+    messages = iter([pmt.to_pmt(draw.as_dict()) for draw in draws])
+
     def run() -> None:
         graph, block = gr.top_block(), make()
         head = blocks.head(size, count)
@@ -52,8 +56,7 @@ def flowgraph_rate(make: Callable[[], Any], size: int, count: int, updates: bool
         waiter.start()
         start, sent = time.monotonic(), 0
         while updates and waiter.is_alive():
-            environment = block.link.scenario.draw_environment(RNG).as_dict()
-            block._post(pmt.intern("env"), pmt.to_pmt(environment))
+            block._post(pmt.intern("env"), next(messages))
             sent += 1
             waiter.join(max(0.0, start + sent / 100 - time.monotonic()))
         waiter.join()

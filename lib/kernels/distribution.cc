@@ -137,7 +137,8 @@ std::vector<double> Distribution::weights() const
     return weights;
 }
 
-std::vector<double> Distribution::quantiles(const std::vector<double>& log_tails, bool upper) const
+std::vector<double> Distribution::log_quantiles(const std::vector<double>& log_tails,
+                                                bool upper) const
 {
     // Cubic Hermite interpolation of t against the log of the tail, walking in from its end.
     struct Knot {
@@ -162,7 +163,7 @@ std::vector<double> Distribution::quantiles(const std::vector<double>& log_tails
         const double span = inner.log_tail - outer.log_tail, rise = inner.t - outer.t;
         const double u = (log_tail - outer.log_tail) / span;
         const double bend = (1 - u) * (outer.slope * span - rise) - u * (inner.slope * span - rise);
-        result.push_back(std::exp(outer.t + u * (rise + (1 - u) * bend)));
+        result.push_back(outer.t + u * (rise + (1 - u) * bend));
     }
     return result;
 }
@@ -180,8 +181,9 @@ QuantileTable::QuantileTable(const Distribution& distribution)
         return tails;
     }();
     for (bool upper : { false, true }) {
-        const std::vector<double> half = distribution.quantiles(log_tails, upper);
-        std::copy(half.begin(), half.end(), values.begin() + upper * side);
+        const std::vector<double> half = distribution.log_quantiles(log_tails, upper);
+        for (int i = 0; i < side; ++i)
+            values[upper * side + i] = std::exp(float(half[i]));
     }
 }
 

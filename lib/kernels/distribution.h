@@ -30,8 +30,8 @@ public:
     const std::vector<double>& log_nodes() const { return d_t; }
     std::vector<double> weights() const;
 
-    // The h with exp(log_tail) of the probability below it, or above it; `log_tails` ascends.
-    std::vector<double> quantiles(const std::vector<double>& log_tails, bool upper) const;
+    // The t with exp(log_tail) of the probability below it, or above it; `log_tails` ascends.
+    std::vector<double> log_quantiles(const std::vector<double>& log_tails, bool upper) const;
 
 private:
     double position(double t) const;

@@ -19,7 +19,8 @@ from .turbulence import Lognormal, Malaga, Scintillation, gamma_table
 _LAGS = np.geomspace(0.15, 2.2, 9)
 _CORRELATIONS = (1 + _LAGS) * np.exp(-_LAGS)
 _REACH = 7.0
-_GRID = 80
+_GRID = 64  # any larger, and OpenBLAS wakes its threads for each product
+_ORDERS = np.arange(16)
 
 
 def _stretch(autocorrelation: Callable[[int], float]) -> float:
@@ -44,15 +45,20 @@ def _rounded_offsets(offsets: Offsets) -> Offsets:
     return Offsets((sigma_x, sigma_y), (bias_x, bias_y))
 
 
+@cache
+def _hermite_projection() -> tuple[np.ndarray, np.ndarray]:
+    """Nodes, and the matrix from a function's values there to its orthonormal coefficients."""
+    z, weights = hermegauss(32)
+    norms = np.sqrt([2 * math.pi * math.factorial(order) for order in _ORDERS])
+    return z, weights[:, None] * hermevander(z, _ORDERS[-1]) / norms
+
+
 @lru_cache(maxsize=1024)
 def _gamma_products(shape: float, power: float) -> np.ndarray:
     """E[G^power G'^power] at each lag, by Mehler's expansion."""
-    z, weights = hermegauss(32)
-    orders = np.arange(16)
-    norms = np.sqrt([2 * math.pi * math.factorial(order) for order in orders])
-    values = gamma_table(shape).at_normal(z).astype(float) ** power
-    coefficients = (weights * values) @ hermevander(z, orders[-1]) / norms
-    return _CORRELATIONS[:, None] ** orders @ coefficients**2
+    z, projection = _hermite_projection()
+    coefficients = gamma_table(shape).at_normal(z).astype(float) ** power @ projection
+    return _CORRELATIONS[:, None] ** _ORDERS @ coefficients**2
 
 
 def turbulence_stretch(model: Scintillation) -> float:
@@ -61,7 +67,12 @@ def turbulence_stretch(model: Scintillation) -> float:
         return _stretch(lambda lag: math.expm1(math.log1p(index) * _CORRELATIONS[lag]) / index)
     # Past this shape a Gamma is as good as Gaussian, and float32 tables lose its variance.
     alpha, beta = (_rounded(min(shape, 1e3)) for shape in (model.alpha, model.beta))
-    rounded = Malaga(alpha, beta, model.scattered)
+    return _malaga_stretch(Malaga(alpha, beta, model.scattered))
+
+
+@lru_cache(maxsize=4096)
+def _malaga_stretch(model: Malaga) -> float:
+    alpha, beta = model.alpha, model.beta
     scattered, coherent = model.scattered, 1 - model.scattered
     small_scale = (
         coherent**2 * _gamma_products(beta, 1)
@@ -69,7 +80,7 @@ def turbulence_stretch(model: Scintillation) -> float:
         + scattered**2 * (1 + _CORRELATIONS**2)
     )
     covariance = _gamma_products(alpha, 1) * small_scale - 1
-    return _stretch(lambda lag: covariance[lag] / rounded.scintillation_index)
+    return _stretch(lambda lag: covariance[lag] / model.scintillation_index)
 
 
 @lru_cache(maxsize=64)
