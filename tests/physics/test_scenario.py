@@ -46,6 +46,7 @@ def test_file_changes_only_what_it_names(tmp_path, encoding):
         ("optics = 3", "must be a table"),
         ("format = 2", "format"),
         ("[optics", "mine.toml"),
+        ("\n", "sets nothing"),
         ("#" * 70_000, "limit"),
     ],
     ids=lambda value: value[:30],

@@ -216,7 +216,9 @@ def _from_file(path: Path) -> Scenario:
     try:
         if len(content) > MAX_FILE_BYTES:
             raise ValueError(f"the file is over the limit of {MAX_FILE_BYTES} bytes")
-        return _from_tables(tomllib.loads(content.decode("utf-8-sig")), path.stem)
+        if not (tables := tomllib.loads(content.decode("utf-8-sig"))):
+            raise ValueError("the file sets nothing")
+        return _from_tables(tables, path.stem)
     except (ValueError, RecursionError) as error:
         raise ValueError(f"scenario {path}: {error}") from None
 
