@@ -207,10 +207,15 @@ def _regret(name: str) -> str:
     recipe = dataclasses.replace(recipe, links=200 if name in CODED else 50, link_bits=4096)
     grader = Grader(model.network, np.random.default_rng(SEED))
     links = grader.draw_links(recipe)
-    rewards = np.stack(list(grader.rewards(links, model.policy.actions, recipe)))
-    chosen = rewards[range(len(links)), model.policy(states_of(links)).argmax(-1).numpy()].mean()
-    best, full = rewards.max(axis=1).mean(), rewards[:, -1].mean()
-    return f"reward {chosen:.5f}, exhaustive {best:.5f} ({chosen / best - 1:.1%}), full {full:.5f}"
+    rewards, fresh = (
+        np.stack(list(grader.rewards(links, model.policy.actions, recipe))) for _ in range(2)
+    )
+    each, chosen = range(len(links)), model.policy(states_of(links)).argmax(-1).numpy()
+    best = rewards.argmax(axis=1)
+    same_bits, new_bits = (
+        t[each, chosen].mean() / t[each, best].mean() - 1 for t in (rewards, fresh)
+    )
+    return f"reward below exhaustive search: {same_bits:.1%} on its own bits, {new_bits:.1%} on new ones"
 
 
 def _active_layers(name: str, snrs_db: range) -> str:
