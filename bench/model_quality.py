@@ -215,7 +215,7 @@ def _regret(name: str) -> str:
     same_bits, new_bits = (
         t[each, chosen].mean() / t[each, best].mean() - 1 for t in (rewards, fresh)
     )
-    return f"reward below exhaustive search: {same_bits:.1%} on its own bits, {new_bits:.1%} on new ones"
+    return f"below exhaustive search: {same_bits:.1%} on its own bits, {new_bits:.1%} on new ones"
 
 
 def _active_layers(name: str, snrs_db: range) -> str:

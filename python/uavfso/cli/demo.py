@@ -50,7 +50,7 @@ def _save_figure(path: str, sent: np.ndarray, results: dict[str, "Transfer"]) ->
     snr.plot(times, [each.snr_db for each in learned], ".-")
     layers.step(times, [each.active_layers for each in learned], where="mid")
     layers.yaxis.get_major_locator().set_params(integer=True)
-    ber.legend(fontsize="small", loc="upper left")
+    ber.legend(fontsize="small", loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
     labels = "SNR per chip (dB)", "BER (blank: no error)", "Active layers"
     for axes, label in zip((snr, ber, layers), labels, strict=True):
         axes.set(xlabel="Time (s)", ylabel=label)
