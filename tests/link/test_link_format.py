@@ -42,7 +42,6 @@ def test_header_survives_coding_and_its_crc_catches_a_flipped_bit(header, bit):
     assert Header.unpack(bytes(damaged)) is None
 
 
-@settings(quick, max_examples=300)
 @given(st.binary(min_size=11, max_size=11), st.integers(0, 15))
 def test_any_header_with_a_good_crc_is_refused_or_usable(rest, nibble):
     fields = bytes([frame.VERSION << 4 | nibble]) + rest
@@ -52,7 +51,6 @@ def test_any_header_with_a_good_crc_is_refused_or_usable(rest, nibble):
         assert header.group >= 0 and frame.CONTENTS[header.content]
 
 
-@settings(quick, max_examples=300)
 @given(st.binary(max_size=80))
 def test_any_cell_with_a_good_crc_is_refused_or_usable(body):
     raw = body + zlib.crc32(body, 7).to_bytes(4, "big")

@@ -1,10 +1,8 @@
 import numpy as np
 import pytest
 from gnuradio.uavfso.telemetry import load_mission
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
-
-QUICK = settings(derandomize=True, max_examples=80, deadline=None, database=None)
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +174,6 @@ def test_usna_week(shared_data):
     np.testing.assert_allclose(np.quantile(cn2, [0, 0.5, 1]), expected, rtol=1e-5)
 
 
-@QUICK
 @given(
     st.lists(st.floats(0, 9e4), min_size=1, max_size=5),
     st.sampled_from([",.", ";,", ";.", "\t,", "\t.", "|."]),
@@ -193,7 +190,6 @@ def test_numbers_are_read_exactly_or_refused_as_ambiguous(read, values, marks, l
         np.testing.assert_allclose(rows["distance_m"], list(map(float, cells)), atol=1e-12)
 
 
-@QUICK
 @given(
     st.sampled_from(["", "time,vis_m\n", "Date;Time;cn2\n", "cn2\n", "time vis_m\n"]),
     st.lists(st.sampled_from([*'019,;.:-/e\n\n "#', "2021-06-01", "12:30", "True"]), max_size=25),

@@ -11,7 +11,6 @@ Examples:
 import argparse
 import logging
 import math
-import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -24,8 +23,6 @@ _MAX_VALUES = 10_000
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    # Without this argparse takes "--snr -10,0" for two options.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.add_argument(
         "--modem",
         action="append",

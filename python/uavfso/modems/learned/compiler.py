@@ -40,8 +40,10 @@ def compile_layer(
     inputs = (torch.zeros(width, tokens, LANES), *(part.detach().contiguous() for part in folded))
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = scratch
-        from torch._inductor import aot_compile
+        from torch._inductor import aot_compile, cpu_vec_isa
 
+        if not cpu_vec_isa.pick_vec_isa():
+            raise OSError("torch cannot build vector code here; scalar code is slower than none")
         graph = torch.export.export(_Kernel(heads, bool(norm_first)), inputs).module()
         built = aot_compile(graph, inputs, options=dict(_OPTIONS))
         with atomic_path(library) as target:

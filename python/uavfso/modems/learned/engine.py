@@ -1,5 +1,6 @@
 """Running the layers for streaming: one compiled layer, with weights as inputs, serves any mask."""
 
+import ctypes
 import functools
 import hashlib
 import os
@@ -21,6 +22,9 @@ from .stack import TransformerBody
 
 LANES = 16
 """Blocks that pass through the compiled layer together: its activations stay near the L1 cache."""
+
+# conda-forge's torch keeps its vector maths in this library, which torch's compiler does not link.
+_SLEEF = Path(sys.base_prefix, "lib", "libsleef.so")
 
 Kernel = Callable[[Tensor, LayerWeights], Tensor]
 
@@ -111,11 +115,14 @@ def _start_compiler(command: list[str], library: Path) -> "subprocess.Popen[byte
             stdout=log,
             stderr=log,
             cwd=library.parent,
+            env=os.environ | ({"LD_PRELOAD": str(_SLEEF)} if _SLEEF.exists() else {}),
             start_new_session="--background" in command,
         )
 
 
 def _load(library: Path) -> Kernel:
+    if _SLEEF.exists():
+        ctypes.CDLL(str(_SLEEF), ctypes.RTLD_GLOBAL)
     try:
         runner = torch._C._aoti.AOTIModelContainerRunnerCpu(str(library), 1)  # type: ignore
     except RuntimeError as error:
