@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 from gnuradio.uavfso.link import frame
 from gnuradio.uavfso.link.cells import Cell, CellWriter, PacketReader
-from gnuradio.uavfso.link.codec import Interleaver
+from gnuradio.uavfso.link.codec import Interleaver, encoder_print
 from gnuradio.uavfso.link.frame import Header
 from gnuradio.uavfso.link.transmitter import Transmitter
 from gnuradio.uavfso.link.waveform import Shaper
+from gnuradio.uavfso.modems import Knowledge, load_modem
+from gnuradio.uavfso.physics.scenario import load_scenario
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
@@ -135,3 +137,22 @@ def test_framing_takes_under_a_tenth_of_the_chips():
 def test_bad_settings_are_named(options, word):
     with pytest.raises(ValueError, match=word):
         Transmitter("ook", **options)
+
+
+RELEASED_PRINTS = {
+    "cnn": 297,
+    "cnn-csi": 2972,
+    "csi": 1001,
+    "default": 1001,
+    "fcn": 1122,
+    "fcn-csi": 2809,
+    "paper": 1083,
+    "paper-noenv": 1967,
+}
+
+
+@pytest.mark.parametrize("name", RELEASED_PRINTS)
+def test_a_shipped_model_still_answers_to_the_headers_in_old_recordings(name):
+    scenario = load_scenario("paper")
+    knowledge = Knowledge(scenario, scenario.nominal)
+    assert encoder_print(load_modem(name), knowledge) == RELEASED_PRINTS[name]

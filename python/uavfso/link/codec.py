@@ -29,9 +29,10 @@ def name_hash(name: str) -> int:
 
 def encoder_print(modem: Modem, knowledge: Knowledge) -> int:
     """A hash of what the modem sends. A fine-tuned receiver keeps that of its base model."""
-    if modem.digest and not isinstance(modem, CodedModem):
+    digest = modem.weights_digest or modem.digest
+    if digest and not isinstance(modem, CodedModem):
         # A network's analogue chips may differ in their last bits between machines.
-        return zlib.crc32(modem.digest.encode()) % 2**12
+        return zlib.crc32(digest.encode()) % 2**12
     return zlib.crc32(np.rint(8 * _probe(modem, knowledge)).astype(np.uint8).tobytes()) % 2**12
 
 

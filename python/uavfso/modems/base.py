@@ -45,6 +45,8 @@ class Modem(ABC):
     """How many skippable layers each end has."""
     digest: str | None = None
     """SHA-256 of the model file, for a learned modem."""
+    weights_digest: str | None = None
+    """The same, but shared by files that differ only in their policy."""
 
     @property
     def rate(self) -> float:

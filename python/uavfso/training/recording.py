@@ -51,7 +51,11 @@ def fine_tune(
     network = Autoencoder(modem.network.architecture)
     network.load_state_dict(modem.network.state_dict())
     steps = _train(network, training, knowledge, steps, seed, keep_going)
-    record = {key: value for key, value in modem.model.record.items() if key != RECORD_KEY}
+    record = {
+        key: value
+        for key, value in modem.model.record.items()
+        if key not in (RECORD_KEY, "weights_from")
+    }
     record["fine_tuned"] = {"from": modem.name, "seed": seed, "steps": steps}
     response = fit_response(*map(training.joined, ("chips", "gains", "sent")))
     # The controller's policy was learned for the old weights, so it is left behind.

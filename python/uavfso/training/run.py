@@ -35,17 +35,20 @@ def train(
     if out is not None:
         check_output(out, model_path(recipe.start) if recipe.start else None)
         checkpoint = Path(f"{out}.checkpoint")
-    network, origin = _first_network(recipe)
+    first = _first_model(recipe)
+    network = first.network
     trainer = Trainer(recipe, network, _device(device))
     trainer.run(checkpoint, progress)
 
     record = {
         "recipe": recipe.as_dict(),
-        "started_from": origin,
+        "started_from": first.digest,
         "device": torch.cuda.get_device_name() if trainer.device.type == "cuda" else "cpu",
         "losses": trainer.losses,
         "autoencoder_seconds": round(trainer.seconds, 1),
     }
+    if recipe.start and not recipe.epochs:
+        record["weights_from"] = first.weights_digest
     policy = None
     if recipe.policy:
         started = time.monotonic()
@@ -58,16 +61,15 @@ def train(
     return model
 
 
-def _first_network(recipe: Recipe) -> tuple[Autoencoder, str | None]:
-    """The network to start from, and the digest of its file if it has one."""
+def _first_model(recipe: Recipe) -> Model:
     if recipe.start is None:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(recipe.seed)
-            return Autoencoder(recipe.architecture), None
+            return Model("random", Autoencoder(recipe.architecture))
     start = read_model(recipe.start)
     if start.network.architecture != recipe.architecture:
         raise ValueError(f"{recipe.start} does not have the recipe's architecture")
-    return start.network, start.digest
+    return start
 
 
 def _device(name: str) -> torch.device:

@@ -21,7 +21,7 @@ class LearnedModem(Modem):
     def __init__(self, model: Model, engine: str = "auto"):
         architecture = model.network.architecture
         self.model, self.network = model, model.network
-        self.name, self.digest = model.name, model.digest
+        self.name, self.digest, self.weights_digest = model.name, model.digest, model.weights_digest
         self.block_bits, self.block_chips = architecture.block_bits, architecture.block_chips
         self.takes_gains = self.needs_gains = architecture.gains
         self.encoder_depth, self.decoder_depth = architecture.skippable

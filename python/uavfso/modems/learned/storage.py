@@ -33,6 +33,11 @@ class Model:
     """How it was made: the recipe, the training time and the device."""
     digest: str | None = None
 
+    @property
+    def weights_digest(self) -> str | None:
+        """The digest of the first file that held this network. A new policy leaves it as it is."""
+        return str(self.record["weights_from"]) if "weights_from" in self.record else self.digest
+
 
 def write_model(path: PathLike, model: Model) -> None:
     parts = nn.ModuleDict({"network": model.network})
