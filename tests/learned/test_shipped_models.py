@@ -10,6 +10,7 @@ from gnuradio.uavfso.modems.learned.storage import read_model
 from gnuradio.uavfso.physics.channel import Channel
 from gnuradio.uavfso.physics.scenario import load_scenario
 from gnuradio.uavfso.training import load_recipe
+from gnuradio.uavfso.training.recipe import parse_recipe
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -56,7 +57,7 @@ def test_a_clean_channel_returns_the_bits_within_the_power_limit(name, noise_sig
 @pytest.mark.parametrize("name", model_names())
 def test_a_shipped_model_was_made_by_its_recipe(name):
     record = read_model(name).record
-    assert record["recipe"] == load_recipe(name).as_dict()
+    assert parse_recipe(record["recipe"]) == load_recipe(name)
     assert record["autoencoder_seconds"] > 0
 
 

@@ -10,6 +10,7 @@ from gnuradio.uavfso.physics.scenario import load_scenario
 from gnuradio.uavfso.training import load_recipe, modem_for, train
 from gnuradio.uavfso.training.autoencoder import Trainer
 from gnuradio.uavfso.training.dqn import train_dqn
+from gnuradio.uavfso.training.muon import Muon
 
 PAPER = load_scenario("paper")
 RATE_THIRD = """
@@ -70,14 +71,15 @@ def test_the_command_notices_a_model_that_is_no_code(tmp_path, capsys):
     assert "no better than repetition" in capsys.readouterr().out
 
 
-def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkeypatch):
+@pytest.mark.parametrize("optimiser", ["adamw", "muon"])
+def test_an_interrupted_run_resumes_to_the_same_weights(recipe, tmp_path, monkeypatch, optimiser):
     out, save = tmp_path / "model", Trainer._save
 
     def save_and_stop(trainer, checkpoint):
         save(trainer, checkpoint)
         raise KeyboardInterrupt
 
-    options = {"policy": None, "device": "cpu"}
+    options = {"policy": None, "device": "cpu", "optimiser": optimiser}
     with monkeypatch.context() as patch:
         patch.setattr(Trainer, "_save", save_and_stop)
         with pytest.raises(KeyboardInterrupt):
@@ -96,11 +98,33 @@ def test_training_starts_from_an_existing_model():
         train("default", start="csi")
 
 
+def test_a_model_keeps_its_name_on_the_air_until_its_weights_change(tmp_path):
+    first, second, third = (tmp_path / name for name in "abc")
+    train("fcn", first, start="fcn", epochs=0)
+    train("fcn", second, start=str(first), epochs=0)
+    train("fcn", third, start=str(second), epochs=1, steps_per_epoch=1)
+    assert load_modem(second).weights_digest == load_modem("fcn").digest
+    assert load_modem(third).weights_digest == load_modem(third).digest
+
+
 def test_a_random_start_learns_to_carry_bits():
     modem = modem_for(train("fcn", epochs=1, steps_per_epoch=100, blocks_per_link=1))
     bits = np.random.default_rng(0).integers(0, 2, (20, 128), np.uint8)
     knowledge = Knowledge(PAPER, PAPER.nominal, 0.0)
     assert ((modem.decode(modem.encode(bits, knowledge), knowledge) > 0) == bits).mean() > 0.99
+
+
+@pytest.mark.skipif(not hasattr(torch.optim, "Muon"), reason="this torch has no Muon")
+@pytest.mark.parametrize("shape", [(8, 24), (24, 8), (16, 16)])
+def test_muon_agrees_with_torchs(shape):
+    start, *gradients = torch.randn(6, *shape, generator=torch.Generator().manual_seed(0))
+    ours, theirs = start.clone(), start.clone()
+    stock = torch.optim.Muon([theirs], 0.1, weight_decay=0.1, adjust_lr_fn="match_rms_adamw")
+    for matrix, optimiser in ((ours, Muon([ours], 0.1, 0.1)), (theirs, stock)):
+        for matrix.grad in gradients:
+            optimiser.step()
+    # torch's iterations are in bfloat16.
+    assert (ours - theirs).norm() < 0.05 * (theirs - start).norm()
 
 
 def test_the_dqn_finds_the_best_action_of_a_known_problem():
@@ -109,7 +133,7 @@ def test_the_dqn_finds_the_best_action_of_a_known_problem():
     policy = Policy(Architecture(encoder_layers=0, decoder_layers=1), coverage)
     states = torch.cat([torch.rand(200, 5), 20 * torch.rand(200, 1)], 1)
     rewards = torch.stack([(states[:, 5] - 10) / 5, torch.zeros(200)], 1)
-    train_dqn(policy, states, rewards, episodes=15, seed=0, progress=False)
+    train_dqn(policy, states, rewards, episodes=4, seed=0, progress=False)
     assert (policy(states).argmax(1) == rewards.argmax(1)).float().mean() > 0.9
 
 
@@ -119,6 +143,8 @@ def test_the_dqn_finds_the_best_action_of_a_known_problem():
         ("epoks = 3", "epoks"),
         ("epochs = -1", "epochs"),
         ("epochs = ", "recipe"),
+        ("optimiser = 'sgd'", "optimiser"),
+        ("[policy]\nguard_ber = -1", "guard_ber"),
         ("links = 3", "links"),
         ("[[links]]\nsnr_db = [20, 10]", "snr_db"),
         ("[[links]]\nfading = 'iid'", "fading"),

@@ -1,9 +1,9 @@
 """The first stage: training the autoencoder, with a checkpoint after each epoch."""
 
+import dataclasses
 import math
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import torch
@@ -14,9 +14,11 @@ from ..modems.learned.autoencoder import Autoencoder
 from ..modems.learned.stack import Mask
 from ..modems.learned.storage import read_tensors, write_tensors
 from .links import LinkPool
-from .recipe import Recipe
+from .muon import Muon
+from .recipe import Recipe, parse_recipe
 
 _WARM_UP_SHARE = 0.02
+_HIDDEN = ("embed", "body")
 
 
 class Trainer:
@@ -24,9 +26,7 @@ class Trainer:
 
     def __init__(self, recipe: Recipe, network: Autoencoder, device: torch.device):
         self.recipe, self.network, self.device = recipe, network.to(device), device
-        self.optimiser = torch.optim.AdamW(
-            network.parameters(), weight_decay=recipe.weight_decay, betas=(0.9, 0.98), fused=True
-        )
+        self.optimisers = _optimisers(recipe, network)
         self.losses: list[float] = []
         """The mean cross-entropy of each finished epoch."""
         self.seconds = 0.0
@@ -61,12 +61,13 @@ class Trainer:
         for step in range(recipe.steps_per_epoch):
             share = (epoch + (step + 0.5) / recipe.steps_per_epoch) / recipe.epochs
             rate = min(share / _WARM_UP_SHARE, 1) * (1 + math.cos(math.pi * share)) / 2
-            self.optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
             loss = self._loss(pools, rng, generator)
-            self.optimiser.zero_grad()
+            self.network.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(self.network.parameters(), 1.0)
-            self.optimiser.step()
+            for optimiser in self.optimisers.values():
+                optimiser.param_groups[0]["lr"] = recipe.learning_rate * rate
+                optimiser.step()
             total += loss.detach()
             bar.update()
         if not total.isfinite():
@@ -112,25 +113,44 @@ class Trainer:
         # A code's own chips are what the decoder meets most: the testbed link sends nothing else.
         return [] if self.network.code and rng.random() < 0.75 else encoder, decoder
 
-    def _identity(self) -> dict[str, Any]:
-        return {key: value for key, value in self.recipe.as_dict().items() if key != "policy"}
-
     def _save(self, checkpoint: Path) -> None:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
-        for index, state in self.optimiser.state_dict()["state"].items():
-            tensors |= {f"{index}/{name}": value for name, value in state.items()}
-        document = {"recipe": self._identity(), "losses": self.losses, "seconds": self.seconds}
+        for prefix, optimiser in self.optimisers.items():
+            for index, state in optimiser.state_dict()["state"].items():
+                tensors |= {f"{prefix}{index}/{name}": value for name, value in state.items()}
+        recipe = dataclasses.replace(self.recipe, policy=None).as_dict()
+        document = {"recipe": recipe, "losses": self.losses, "seconds": self.seconds}
         write_tensors(checkpoint, tensors, document)
 
     def _resume(self, checkpoint: Path) -> None:
         tensors, document = read_tensors(checkpoint)
-        if document.get("recipe") != self._identity():
+        if parse_recipe(document.get("recipe", {})) != dataclasses.replace(
+            self.recipe, policy=None
+        ):
             raise ValueError(f"{checkpoint} is from another recipe; delete it to start afresh")
         groups: dict[str, dict[str, Tensor]] = {}
         for key, value in tensors.items():
             owner, _, name = key.partition("/")
             groups.setdefault(owner, {})[name] = value
         self.network.load_state_dict(groups.pop("network"))
-        state = {int(index): values for index, values in groups.items()}
-        self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": state})
+        for prefix, optimiser in self.optimisers.items():
+            indices = range(len(optimiser.param_groups[0]["params"]))
+            state = {i: groups[f"{prefix}{i}"] for i in indices if f"{prefix}{i}" in groups}
+            optimiser.load_state_dict({**optimiser.state_dict(), "state": state})
         self.losses, self.seconds = document["losses"], document["seconds"]
+
+
+def _optimisers(recipe: Recipe, network: Autoencoder) -> dict[str, torch.optim.Optimizer]:
+    """By the prefix of their state in a checkpoint. Muon takes only the hidden matrices."""
+    matrices: list[Tensor] = []
+    rest: list[Tensor] = []
+    for name, weights in network.named_parameters():
+        hidden = weights.ndim == 2 and name.endswith("weight") and name.split(".")[1] in _HIDDEN
+        (matrices if hidden and recipe.optimiser == "muon" else rest).append(weights)
+    decay = recipe.weight_decay
+    optimisers: dict[str, torch.optim.Optimizer] = {
+        "": torch.optim.AdamW(rest, weight_decay=decay, betas=(0.9, 0.98), fused=True)
+    }
+    if matrices:
+        optimisers["muon"] = Muon(matrices, recipe.learning_rate, decay)
+    return optimisers

@@ -18,8 +18,9 @@ BATCH = 128
 PRIORITY_ALPHA = 0.6
 PRIORITY_BETA = 0.4
 
-_STEPS_PER_EPISODE = 500
-_UPDATES_PER_EPISODE = 20
+# Exploration decays by the episode, so these must be long enough to try each mask in each state.
+_STEPS_PER_EPISODE = 2000
+_UPDATES_PER_EPISODE = 100
 
 
 class Replay:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
 from ..modems.base import Floats
@@ -20,14 +19,9 @@ from ..physics.scenario import Scenario, load_scenario
 from ..physics.theory import gain_distribution
 from .links import Links, draw_gains, input_level, noise_sigma
 from .recipe import PolicyRecipe
-
-Doubles = NDArray[np.float64]
+from .tally import Doubles, Tally
 
 _TOKENS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
-_CLOSE_TO_FULL_DEPTH = 1.15
-"""The controller promises 1.25; the rest is room for sampling error and for unseen links."""
-_ERRORS_TO_COMPARE = 200
-_ERRORS_TO_STOP = 2000
 _DEEP_FADE_SHARE = 0.25
 """Of the bits: fades that are drawn deep on purpose give errors enough."""
 _RAREST_FADE = 1e-7
@@ -75,34 +69,23 @@ class Grader:
             _, squared = self._run(group, gains, actions)
             yield from -(squared.mean(-1).T + cost)
 
-    def risks(self, link: Link, actions: Sequence[Action], bits: int) -> tuple[Doubles, Doubles]:
-        """Each mask's risk and its error count.
-
-        The risk is 0 for a mask as good as the last, which is full depth; else a bound on its BER.
-        """
-        block_bits = self.network.architecture.block_bits
-        if link.fading == "block":
-            bits = math.ceil(bits * _DEEP_FADE_SHARE)
+    def risks(
+        self, link: Link, actions: Sequence[Action], recipe: PolicyRecipe
+    ) -> tuple[Doubles, Doubles]:
+        """Each mask's risk, as `Tally` defines it, and its error count. The last is full depth."""
+        code, block_bits = self.network.code, self.network.architecture.block_bits
+        bits = recipe.guard_bits * (_DEEP_FADE_SHARE if link.fading == "block" else 1)
         blocks = min(self._blocks_at_once, math.ceil(bits / block_bits))
-        counts, weighted, squared, sent, full_counts, full_weighted = np.zeros((6, len(actions)))
-        running = np.arange(len(actions))
-        while len(running) > 1 and sent[-1] < bits:
+        tally = Tally(len(actions), code.memory if code else 1)
+        running, same_output = np.arange(len(actions)), np.ones(len(actions), bool)
+        while len(running) > 1 and tally.bits[-1] < bits:
             gains, weights = self._fades(link, blocks)
-            errors, block_squared = self._run([link], gains[None], [actions[i] for i in running])
-            counts[running] += errors.sum((1, 2))
-            weighted[running] += errors[:, 0] @ weights
-            squared[running] += block_squared.sum((1, 2))
-            sent[running] += blocks * block_bits
-            full_counts[running], full_weighted[running] = counts[-1], weighted[-1]
-            if link.fading != "block":
-                settled = (counts > _ERRORS_TO_STOP) | (
-                    counts > 3 * counts[-1] + _ERRORS_TO_COMPARE
-                )
-                running = np.array([*np.flatnonzero(~settled[:-1] & (sent == sent[-1])[:-1]), -1])
-        close = weighted <= _CLOSE_TO_FULL_DEPTH * full_weighted
-        same_output = squared == squared[-1]
-        bound = (weighted * (1 + 4 / np.sqrt(counts + 1)) + 3) / sent.clip(1)
-        return np.where(close & (full_counts >= _ERRORS_TO_COMPARE) | same_output, 0, bound), counts
+            errors, squared = self._run([link], gains[None], [actions[i] for i in running])
+            tally.add(running, errors[:, 0], weights, block_bits)
+            same_output[running] &= (squared == squared[-1]).all((1, 2))
+            others = running[:-1]
+            running = np.append(others[~tally.settled(recipe.guard_ber)[others]], running[-1])
+        return np.where(same_output, 0, tally.risks()), tally.counts
 
     def _fades(self, link: Link, blocks: int) -> tuple[Floats, Doubles]:
         """Gains, and each block's weight. Slow fades are drawn deep on purpose, as they set BER."""

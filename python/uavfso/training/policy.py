@@ -13,14 +13,13 @@ from ..modems.learned.policy import Action, Coverage, Policy, layer_count
 from ..physics.environment import PARAMETERS
 from ..physics.scenario import load_scenario
 from .dqn import train_dqn
-from .grading import Doubles, Grader, Link
+from .grading import Grader, Link
 from .links import input_level
 from .recipe import PolicyRecipe
+from .tally import Doubles
 
 _GUARD_LEVELS = 5
 _GUARD_LINKS_PER_SCENARIO = 2
-_WORST_REWARD = -8.0
-"""In layers. How much worse than that a mask is does not matter, and would swamp the loss."""
 
 
 def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress: bool) -> Policy:
@@ -36,10 +35,10 @@ def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress
     rewards = np.stack(
         list(tqdm(measured, "rewards", len(links), unit="link", disable=not progress))
     )
+    regrets = torch.tensor(rewards.max(1, keepdims=True) - rewards).float() / recipe.layer_cost
     # An action does not affect the next state, so a baseline for each state changes no choice.
-    gain_over_full_depth = (rewards - rewards[:, -1:]) / recipe.layer_cost
-    scaled = torch.tensor(gain_over_full_depth, dtype=torch.float32).clamp(_WORST_REWARD, 16)
-    train_dqn(policy, states_of(links), scaled, recipe.episodes, seed, progress)
+    # The logarithm keeps hopeless masks from swamping the loss.
+    train_dqn(policy, states_of(links), -regrets.log1p(), recipe.episodes, seed, progress)
 
     guarded = _worth_guarding(policy.actions, rewards, recipe.guarded_masks)
     actions = [policy.actions[index] for index in guarded]
@@ -50,7 +49,7 @@ def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress
     ]
     policy.risk[..., guarded] = 0
     for row, link in tqdm(trials, "guard", unit="link", disable=not progress):
-        risks = _risk_curves(grader, link, policy.coverage.snrs_db, actions, recipe.guard_bits)
+        risks = _risk_curves(grader, link, policy.coverage.snrs_db, actions, recipe)
         policy.risk[row][:, guarded] = policy.risk[row][:, guarded].maximum(
             torch.tensor(risks).float()
         )
@@ -58,7 +57,11 @@ def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress
 
 
 def _risk_curves(
-    grader: Grader, link: Link, snrs_db: Sequence[float], actions: Sequence[Action], bits: int
+    grader: Grader,
+    link: Link,
+    snrs_db: Sequence[float],
+    actions: Sequence[Action],
+    recipe: PolicyRecipe,
 ) -> Doubles:
     """[SNR, action]. A mask that made no error is taken to make none at a higher SNR either."""
     curves, latest = [], np.zeros(len(actions))
@@ -66,7 +69,7 @@ def _risk_curves(
     for snr_db in snrs_db:
         if len(erring) > 1:
             trial = dataclasses.replace(link, snr_db=snr_db)
-            latest[erring], counts = grader.risks(trial, [actions[i] for i in erring], bits)
+            latest[erring], counts = grader.risks(trial, [actions[i] for i in erring], recipe)
             erring = np.append(erring[:-1][counts[:-1] > 0], erring[-1])
         curves.append(latest.copy())
     return np.stack(curves)

@@ -70,13 +70,16 @@ class PolicyRecipe:
     links: int = 1024
     link_bits: int = 4096
     """Rewards are measured once, with `link_bits` on each of `links` random links."""
-    episodes: int = 600
+    episodes: int = 300
     guard_fading: tuple[str, ...] = _GUARD_FADING
     """The modes in which the guard is measured. `block` stands for every slow fade."""
     guarded_masks: int = 32
     """How many masks the guard measures. The controller keeps to those."""
-    guard_bits: int = 320_000
-    """Bits behind each of the guard's figures. It can vouch for a BER of 3 / guard_bits."""
+    guard_bits: int = 4_000_000
+    """The most bits behind one of the guard's figures. It can vouch for a BER of 3 / guard_bits,
+    times the memory of the model's code, whose errors come in bursts."""
+    guard_ber: float = 0.0
+    """To save time, a mask is measured no further once its BER is shown to be under this."""
 
     def __post_init__(self) -> None:
         for scenario in _listed("scenarios", self.scenarios):
@@ -87,6 +90,7 @@ class PolicyRecipe:
         finest = max((self.snr_db[1] - self.snr_db[0]) / 60, 0.1)
         checks.number("snr_step_db", self.snr_step_db, finest, 100)
         checks.number("layer_cost", self.layer_cost, 1e-9, 1)
+        checks.number("guard_ber", self.guard_ber, 0, 0.5)
         limits = {
             "min_layers": (0, 8),
             "links": (2, 1 << 16),
@@ -109,6 +113,8 @@ class Recipe:
     epochs: int = 50
     steps_per_epoch: int = 200
     blocks_per_link: int = 16
+    optimiser: str = "adamw"
+    """adamw or muon. Muon's steps cost more, but reach further where the layers matter."""
     learning_rate: float = 3e-3
     weight_decay: float = 0.01
     layer_dropping: bool = True
@@ -124,6 +130,7 @@ class Recipe:
         }
         check_integers(self, limits)
         check_flags(self, "layer_dropping")
+        checks.choice("optimiser", self.optimiser, ("adamw", "muon"))
         checks.number("learning_rate", self.learning_rate, 1e-9, 1)
         checks.number("weight_decay", self.weight_decay, 0, 1)
         checks.number("blind_share", self.blind_share, 0, 1)
