@@ -22,9 +22,9 @@ from .recipe import PolicyRecipe
 from .tally import Doubles, Tally
 
 _TOKENS_AT_ONCE = {"cpu": 1 << 12, "cuda": 1 << 17}
-_DEEP_FADE_SHARE = 0.25
-"""Of the bits: fades that are drawn deep on purpose give errors enough."""
 _RAREST_FADE = 1e-7
+_BITS_FOR_EVERY_MASK = 1_500_000
+"""After that, bits go only to the two shortest masks that could still save a layer."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,10 @@ class Link:
     snr_db: float
     fading: str = "iid"
     blind: bool = False
+
+
+def states_of(links: Sequence[Link]) -> Tensor:
+    return torch.tensor([[*environment_features(link.environment), link.snr_db] for link in links])
 
 
 class Grader:
@@ -70,21 +74,28 @@ class Grader:
             yield from -(squared.mean(-1).T + cost)
 
     def risks(
-        self, link: Link, actions: Sequence[Action], recipe: PolicyRecipe
+        self, link: Link, actions: Sequence[Action], recipe: PolicyRecipe, known: Doubles
     ) -> tuple[Doubles, Doubles]:
-        """Each mask's risk, as `Tally` defines it, and its error count. The last is full depth."""
+        """Each mask's risk, as `Tally` defines it, and its error count. The last is full depth.
+
+        No bits are spent on showing that a risk is lower than the one `known` from other links.
+        """
         code, block_bits = self.network.code, self.network.architecture.block_bits
-        bits = recipe.guard_bits * (_DEEP_FADE_SHARE if link.fading == "block" else 1)
-        blocks = min(self._blocks_at_once, math.ceil(bits / block_bits))
+        blocks = min(self._blocks_at_once, math.ceil(recipe.guard_bits / block_bits))
         tally = Tally(len(actions), code.memory if code else 1)
+        sizes = np.array([layer_count(action) for action in actions])
         running, same_output = np.arange(len(actions)), np.ones(len(actions), bool)
-        while len(running) > 1 and tally.bits[-1] < bits:
+        while len(running) > 1 and tally.bits[-1] < recipe.guard_bits:
             gains, weights = self._fades(link, blocks)
             errors, squared = self._run([link], gains[None], [actions[i] for i in running])
             tally.add(running, errors[:, 0], weights, block_bits)
             same_output[running] &= (squared == squared[-1]).all((1, 2))
-            others = running[:-1]
-            running = np.append(others[~tally.settled(recipe.guard_ber)[others]], running[-1])
+            contenders = running[:-1][~tally.settled(known.clip(recipe.guard_ber))[running[:-1]]]
+            if tally.bits[-1] >= _BITS_FOR_EVERY_MASK:
+                safe = np.maximum(tally.risks(), known) <= recipe.guard_ber
+                shorter = sizes[contenders] < sizes[safe].min(initial=sizes[-1])
+                contenders = np.array(sorted(contenders[shorter], key=sizes.item)[:2], int)
+            running = np.append(contenders, running[-1])
         return np.where(same_output, 0, tally.risks()), tally.counts
 
     def _fades(self, link: Link, blocks: int) -> tuple[Floats, Doubles]:

@@ -74,7 +74,7 @@ class PolicyRecipe:
     guard_fading: tuple[str, ...] = _GUARD_FADING
     """The modes in which the guard is measured. `block` stands for every slow fade."""
     guarded_masks: int = 32
-    """How many masks the guard measures. The controller keeps to those."""
+    """How many masks the guard measures, at the least. The controller keeps to those."""
     guard_bits: int = 4_000_000
     """The most bits behind one of the guard's figures. It can vouch for a BER of 3 / guard_bits,
     times the memory of the model's code, whose errors come in bursts."""

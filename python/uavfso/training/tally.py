@@ -11,7 +11,7 @@ _CLOSE_TO_FULL_DEPTH = 1.2
 """The controller promises 1.25; the rest is room for links that the guard did not meet."""
 _DEVIATIONS = 3
 _BURSTS_TO_REJECT = 100
-_BURSTS_TO_GIVE_UP = 10_000
+_BURSTS_TO_GIVE_UP = 2000
 
 
 class Tally:
@@ -42,7 +42,7 @@ class Tally:
         close = self._excess[0] + self._doubt(self._excess) < 0
         return np.where(close, 0, (self._errors[0] + self._doubt(self._errors)) / self.bits.clip(1))
 
-    def settled(self, low_enough: float) -> Flags:
+    def settled(self, low_enough: float | Doubles) -> Flags:
         """The masks for which more blocks would change nothing that matters."""
         worse = self._excess[0] > self._doubt(self._excess)
         enough = np.where(worse, _BURSTS_TO_REJECT, _BURSTS_TO_GIVE_UP) * self._burst
