@@ -13,6 +13,12 @@ def test_a_strong_signal_needs_few_layers(model, snr_db):
     assert layer_count(Controller(model).choose(None, snr_db)) <= 1
 
 
+def test_the_papers_model_runs_few_layers_across_its_waterfall():
+    controller = Controller("paper")
+    counts = [layer_count(controller.choose(None, snr_db)) for snr_db in range(-8, 15)]
+    assert sum(counts) / len(counts) <= 2.5
+
+
 @pytest.mark.parametrize(
     ("scenario", "environment", "snr_db"),
     [("paper", {"distance_m": 9000}, 30), ("paper", {}, -5), ("led", {}, 30)],

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from gnuradio.uavfso.modems import Knowledge, load_modem
 from gnuradio.uavfso.modems.learned import load_model, model_names
+from gnuradio.uavfso.modems.learned.controller import Controller
 from gnuradio.uavfso.modems.learned.storage import read_model
 from gnuradio.uavfso.physics.channel import Channel
 from gnuradio.uavfso.physics.scenario import load_scenario
@@ -80,6 +81,29 @@ def test_the_network_equalises_a_slow_emitter_and_its_layers_help():
     full, bare = ber("default", *link), ber("default", *link, decoder_layers=())
     assert full < bare / 1.5
     assert bare < ber("conv9", *link) / 10
+
+
+def test_with_fades_behind_a_slow_emitter_the_layers_are_worth_most_of_a_decibel():
+    full = ber("csi", 11.0, 150_000, "led")
+    bare = ber("csi", 11.8, 150_000, "led", decoder_layers=())
+    assert 1e-3 < full < bare < 0.03
+
+
+@pytest.mark.parametrize("name", ["paper", "paper-noenv"])
+def test_the_chosen_mask_stays_close_to_full_depth_in_a_slow_fade(name):
+    modem, rng = model(name), np.random.default_rng(0)
+    bits = random_bits(modem, 30_000)
+    # One gain a block, from the depths that make all the errors at 30 dB.
+    gains = rng.uniform(0, 0.3, (len(bits), 1)) ** 1.5
+    sigma = Channel(PAPER, None, 30).noise_sigma
+    noise = rng.normal(0, sigma, (len(bits), modem.block_chips))
+
+    def errors(encoder, decoder):
+        told = Knowledge(PAPER, PAPER.nominal, sigma, 1.0, "block", encoder, decoder)
+        llrs = modem.decode((gains * modem.encode(bits, told) + noise).astype(np.float32), told)
+        return ((llrs > 0) != bits).sum()
+
+    assert 100 < errors(*Controller(name).choose(None, 30)) < 1.25 * errors(None, None)
 
 
 @pytest.mark.parametrize("name", ["default", "csi"])
