@@ -1,4 +1,4 @@
-"""Measure the figures of docs/models.md. It takes several minutes, on all cores.
+"""Measure the figures of docs/models.md. It takes about 15 minutes on two cores.
 
     python bench/model_quality.py [--only coding,depth] [--also MODEL_FILE ...]
 
@@ -13,6 +13,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+import exact_equaliser
 import numpy as np
 import torch
 from gnuradio.uavfso.modems import Knowledge, load_modem
@@ -23,8 +24,7 @@ from gnuradio.uavfso.modems.learned.storage import read_model
 from gnuradio.uavfso.physics.channel import Channel
 from gnuradio.uavfso.physics.scenario import load_scenario
 from gnuradio.uavfso.training import load_recipe
-from gnuradio.uavfso.training.grading import Grader
-from gnuradio.uavfso.training.policy import states_of
+from gnuradio.uavfso.training.grading import Grader, states_of
 from loky import get_reusable_executor
 
 SEED = 90_210  # no recipe uses it
@@ -129,19 +129,29 @@ def coding(also: list[str]) -> Iterator[Job]:
 
 
 def depth(also: list[str]) -> Iterator[Job]:
-    for link in (
-        ("paper", "iid", 1e6),
-        ("led", "none", 1e6),
-        ("led", "none", 2e6),
-        ("led", "none", 4e6),
+    for name, scenario, fading, chip_rate, blind in (
+        ("default", "paper", "iid", 1e6, False),
+        ("default", "led", "none", 1e6, False),
+        ("default", "led", "none", 2e6, False),
+        ("default", "led", "none", 4e6, False),
+        ("csi", "paper", "iid", 1e6, False),
+        ("csi", "led", "none", 1e6, False),
+        ("csi", "led", "iid", 1e6, False),
+        ("csi", "led", "iid", 1e6, True),
+        ("csi", "led", "iid", 2e6, False),
     ):
-        trial = Trial("", link[0], link[1], encoder=(), chip_rate=link[2])
-        for name in CODED if link[0] == "paper" else ("default",):
-            for count in range(4):
-                masked = dataclasses.replace(trial, modem=name, decoder=tuple(range(count)))
-                yield f"{name}, {link}, {count} layers: BER 1e-3", masked.threshold
-        for name in ("conv9", "csi", *also) if link[0] == "led" else ():
-            yield f"{name}, {link}: BER 1e-3", dataclasses.replace(trial, modem=name).threshold
+        csi = name == "csi"
+        trial = Trial(name, scenario, fading, csi, encoder=(), blind=blind, chip_rate=chip_rate)
+        link = f"{scenario}, {fading}, {chip_rate:g} chip/s{', told nothing' * blind}"
+        for count in range(4):
+            masked = dataclasses.replace(trial, decoder=tuple(range(count)))
+            yield f"{name}, {link}, {count} layers: BER 1e-3", masked.threshold
+        others = ["conv9", *(path for path in also if load_modem(path).needs_gains == csi)]
+        if scenario == "led" and chip_rate == exact_equaliser.CHIP_RATE and csi and not blind:
+            others.append("exact_equaliser:ExactEqualiser")
+        for other in others:
+            job = dataclasses.replace(trial, modem=other).threshold
+            yield f"{other} in place of {name}, {link}: BER 1e-3", job
 
 
 def robustness(also: list[str]) -> Iterator[Job]:
@@ -190,13 +200,11 @@ def policy(also: list[str]) -> Iterator[Job]:
         snrs_db = range(-8, 15, 2) if name.startswith("paper") else range(4, 21, 2)
         yield f"{name}: active layers", functools.partial(_active_layers, name, snrs_db)
         scenarios = ("paper", "uav") if name in CODED else ("paper",)
-        for index in range(24 if name in CODED else 12):
-            scenario, fading = (
-                scenarios[index % len(scenarios)],
-                ("iid", "block", "none")[index % 3],
-            )
-            fading = fading if name in CODED else "iid"
-            snr_db = snrs_db[0] + index * 7 % 24 * 1.03
+        step_db = 1.03 if name in CODED else 1.63
+        for index in range(24):
+            scenario = scenarios[index % len(scenarios)]
+            fading = ("iid", "block", "none")[index % 3]
+            snr_db = snrs_db[0] + index * 7 % 24 * step_db
             trial = Trial(name, scenario, fading, environment_seed=index, fade_chips=512)
             label = f"{name}, rule: {scenario}, {fading}, {snr_db:.1f} dB"
             yield label, functools.partial(_rule, trial, snr_db)
@@ -204,18 +212,12 @@ def policy(also: list[str]) -> Iterator[Job]:
 
 def _regret(name: str) -> str:
     model, recipe = read_model(name), load_recipe(name).policy
-    recipe = dataclasses.replace(recipe, links=200 if name in CODED else 50, link_bits=4096)
+    recipe = dataclasses.replace(recipe, links=128, link_bits=4096)
     grader = Grader(model.network, np.random.default_rng(SEED))
     links = grader.draw_links(recipe)
-    rewards, fresh = (
-        np.stack(list(grader.rewards(links, model.policy.actions, recipe))) for _ in range(2)
-    )
-    each, chosen = range(len(links)), model.policy(states_of(links)).argmax(-1).numpy()
-    best = rewards.argmax(axis=1)
-    same_bits, new_bits = (
-        t[each, chosen].mean() / t[each, best].mean() - 1 for t in (rewards, fresh)
-    )
-    return f"below exhaustive search: {same_bits:.1%} on its own bits, {new_bits:.1%} on new ones"
+    rewards = np.stack(list(grader.rewards(links, model.policy.actions, recipe)))
+    chosen = rewards[range(len(links)), model.policy(states_of(links)).argmax(-1).numpy()]
+    return f"{chosen.mean() / rewards.max(axis=1).mean() - 1:.1%} below exhaustive search"
 
 
 def _active_layers(name: str, snrs_db: range) -> str:
