@@ -1,4 +1,4 @@
-"""Measure the figures of docs/models.md. It takes about 15 minutes on two cores.
+"""Measure the figures of docs/models.md. It takes about 20 minutes on two cores.
 
     python bench/model_quality.py [--only coding,depth] [--also MODEL_FILE ...]
 
@@ -236,6 +236,8 @@ def _rule(trial: Trial, snr_db: float) -> str:
     rng = np.random.default_rng([SEED, trial.environment_seed])
     encoder, decoder = controller.choose(controller.scenario.draw_environment(rng), snr_db)
     full, sent = trial.count(snr_db, 3000, 1e6 if trial.modem in CODED else 4e5)
+    if 0 < full < 300:  # too few to tell a ratio of 1.25 from 1
+        full, sent = trial.count(snr_db, 300, 1e7)
     chosen = dataclasses.replace(trial, encoder=encoder, decoder=decoder)
     errors, _ = chosen.count(snr_db, math.inf, sent)
     verdict = "holds" if errors <= max(1e-5 * sent, 1.25 * full) else "BROKEN"

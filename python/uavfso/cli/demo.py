@@ -16,9 +16,9 @@ from .send import print_report
 if TYPE_CHECKING:
     from ..blocks.transfer import Transfer
 
-_CLEAR_M, _FOG_M = 10_000.0, 2_400.0
+_CLEAR_M, _FOG_M = 10_000.0, 2_100.0
 _OOK_BONUS_DB = 10 * np.log10(2)  # a rate-1/2 code spends two chips' energy on each bit
-_CLEAR_SNR_DB = 26.0
+_CLEAR_SNR_DB = 30.0
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
