@@ -113,20 +113,21 @@ class Trainer:
         # A code's own chips are what the decoder meets most: the testbed link sends nothing else.
         return [] if self.network.code and rng.random() < 0.75 else encoder, decoder
 
+    def _identity(self) -> Recipe:
+        return dataclasses.replace(self.recipe, policy=None)
+
     def _save(self, checkpoint: Path) -> None:
         tensors = {f"network/{name}": value for name, value in self.network.state_dict().items()}
         for prefix, optimiser in self.optimisers.items():
             for index, state in optimiser.state_dict()["state"].items():
                 tensors |= {f"{prefix}{index}/{name}": value for name, value in state.items()}
-        recipe = dataclasses.replace(self.recipe, policy=None).as_dict()
+        recipe = self._identity().as_dict()
         document = {"recipe": recipe, "losses": self.losses, "seconds": self.seconds}
         write_tensors(checkpoint, tensors, document)
 
     def _resume(self, checkpoint: Path) -> None:
         tensors, document = read_tensors(checkpoint)
-        if parse_recipe(document.get("recipe", {})) != dataclasses.replace(
-            self.recipe, policy=None
-        ):
+        if parse_recipe(document.get("recipe", {})) != self._identity():
             raise ValueError(f"{checkpoint} is from another recipe; delete it to start afresh")
         groups: dict[str, dict[str, Tensor]] = {}
         for key, value in tensors.items():

@@ -36,14 +36,19 @@ def links_by_level(
 
 
 def measure_guard(
-    policy: Policy, grader: Grader, recipe: PolicyRecipe, links: list[Link], progress: bool
+    policy: Policy,
+    grader: Grader,
+    recipe: PolicyRecipe,
+    links: list[Link],
+    levels: dict[float, list[Link]],
+    progress: bool,
 ) -> None:
     """Sets `policy.risk` to each mask's worst over the trials."""
     guarded = _worth_guarding(policy, grader, recipe, links)
     actions, snrs_db = [policy.actions[index] for index in guarded], policy.coverage.snrs_db
     trials = [
         (row, link)
-        for row, samples in enumerate(links_by_level(grader.network, recipe, links).values())
+        for row, samples in enumerate(levels.values())
         for link in _trials(samples, recipe.guard_fading, not grader.network.architecture.raw_input)
     ]
     worst = np.zeros((*policy.risk.shape[:2], len(actions)))
@@ -101,10 +106,11 @@ def _worth_guarding(
     scores = [values.mean(0)]
     if "block" in recipe.guard_fading:
         # The DQN has met only fast fades, and its favourites may all fail in a slow one.
-        strong = recipe.snr_db[1]
-        slow = [dataclasses.replace(link, fading="block", snr_db=strong) for link in links]
-        rewards = grader.rewards(slow[:_SCREENING_LINKS], policy.actions, recipe)
-        scores.append(np.mean(list(rewards), 0))
+        slow = [
+            dataclasses.replace(link, fading="block", snr_db=recipe.snr_db[1])
+            for link in links[:_SCREENING_LINKS]
+        ]
+        scores.append(np.mean(list(grader.rewards(slow, policy.actions, recipe)), 0))
     sizes = np.array([layer_count(action) for action in policy.actions])
     best = [np.where(sizes == n, score, -np.inf).argmax() for score in scores for n in set(sizes)]
     merit = (1 / (1 + (-values).argsort(1).argsort(1))).mean(0)

@@ -32,7 +32,7 @@ def train_policy(network: Autoencoder, recipe: PolicyRecipe, seed: int, progress
     train_dqn(policy, states_of(links), -regrets.log1p(), recipe.episodes, seed, progress)
 
     grader = Grader(network, np.random.default_rng([seed, 2**32 + 1]))
-    measure_guard(policy, grader, recipe, links, progress)
+    measure_guard(policy, grader, recipe, links, levels, progress)
     return policy
 
 
